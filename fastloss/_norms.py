@@ -1,0 +1,94 @@
+"""Vector norms, distances and the Lp penalty."""
+
+import math
+import sys
+
+import numpy as np
+
+from ._arrays import as_array, as_output, result_dtype
+from ._core import Kernel, Variable, number
+from ._slices import sample_slices
+from ._types import Array, Axes, Input, Loss
+
+_KERNELS = {0: "norm_0", 1: "norm_1", 2: "norm_2", math.inf: "norm_extreme", -math.inf: "norm_extreme", None: "norm_p"}
+_NORMS = {order: Kernel(name, "x") for order, name in _KERNELS.items()}
+_DISTANCES = {order: Kernel(name, "a", "b", subtracts=True) for order, name in _KERNELS.items()}
+_PENALTY = Kernel("power_penalty", "weights")
+_LARGEST = sys.float_info.max
+
+
+def _needs_float64(order: float) -> bool:
+    """A power's error grows with |p| and a root's with 1 / |p|."""
+    return order not in _KERNELS and not 0.25 <= abs(order) <= 8
+
+
+def _norm(
+    kernels: dict[float | None, Kernel], x: Input, y: Input, ord: float, axis: Axes, keepdims: bool
+) -> Loss:
+    order = number("ord", ord)
+    kernel = kernels.get(order) or kernels[None]
+    # float32 cannot hold a large count.
+    wide = _needs_float64(order) or (order == 0 and axis is None)
+    return kernel.reduce_rows(x, axis, keepdims, order, y, is_loss=True, in_float64=wide)
+
+
+def norm(x: Input, ord: float = 2, axis: Axes = None, *, keepdims: bool = False) -> Loss:
+    """(Σ |x|^ord)^(1 / ord) over `axis`, without overflow or underflow on the way.
+
+    Order 0 counts the non-zeros, and ±inf gives the largest or smallest |x|. Several axes are
+    treated as one vector, never as a matrix.
+
+    >>> print(norm([3, 0, -4]), norm([3, 0, -4], 1))
+    5.0 7.0
+    """
+    return _norm(_NORMS, x, None, ord, axis, keepdims)
+
+
+def distance(a: Input, b: Input, ord: float = 2, axis: Axes = -1, *, keepdims: bool = False) -> Loss:
+    """norm(a − b, ord, axis), without forming a − b. `a` and `b` broadcast.
+
+    >>> distance([[3, 4], [0, 1]], [0, 0])
+    array([5., 1.])
+    """
+    first = as_array(a.value if isinstance(a, Variable) else a, "a")
+    second = as_array(b, "b")
+    if first.shape == second.shape:
+        return _norm(_DISTANCES, a if isinstance(a, Variable) else first, second, ord, axis, keepdims)
+    try:
+        whole_a, whole_b = np.broadcast_arrays(first, second)
+    except ValueError:
+        raise ValueError(f"a has shape {first.shape} and b has shape {second.shape}, which do not broadcast") from None
+    if isinstance(a, Variable) and first.shape == whole_a.shape:
+        return _norm(_DISTANCES, a, whole_b, ord, axis, keepdims)
+    value = _norm(_DISTANCES, whole_a, whole_b, ord, axis, keepdims)
+    if isinstance(a, Variable):
+        dtype = result_dtype(first, second)
+        out = np.empty(first.shape, dtype) if a.out is None else as_output(a.out, first.shape, dtype)
+        out[...] = _gradient_of_repeated(first.shape, whole_a, whole_b, ord, axis)
+        a.gradient = out if a.out is None else a.out
+    return value
+
+
+def _gradient_of_repeated(shape: tuple[int, ...], a: Array, b: Array, ord: float, axis: Axes) -> Array:
+    """Sums the gradient over the copies of a broadcast `a`, a few rows at a time."""
+    total = np.zeros((1,) * (a.ndim - len(shape)) + shape)
+    repeated = tuple(i for i in range(a.ndim) if total.shape[i] != a.shape[i])
+    reduced = range(a.ndim) if axis is None else np.mod(axis, a.ndim).reshape(-1).tolist()
+    for part in sample_slices(a.shape, reduced, 1 << 18):
+        rows = Variable(a[part])
+        _norm(_DISTANCES, rows, b[part], ord, axis, True)
+        into = tuple(slice(None) if i in repeated else each for i, each in enumerate(part))
+        total[into] += rows.gradient.sum(repeated, np.float64, keepdims=True)
+    return total.reshape(shape)
+
+
+def lp_penalty(weights: Input, p: float = 2, *, strength: float = 1.0) -> Loss:
+    """strength·Σ |weights|^p: neither rooted nor halved.
+
+    >>> print(lp_penalty([3.0, 0.0, -4.0], strength=0.5))
+    12.5
+    """
+    order = number("p", p, 0, _LARGEST)
+    strength = number("strength", strength, 0, _LARGEST)
+    scale = None if strength == 1 else strength
+    return _PENALTY.element_loss(weights, None, scale, "sum", order, in_float64=_needs_float64(order))

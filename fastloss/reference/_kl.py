@@ -1,0 +1,26 @@
+import numpy as np
+
+from .._types import Input, Loss, Reduction
+from ._shared import floats, quiet, reduce, shares, times
+from ._softmax import log_softmax
+
+
+@quiet
+def kl_divergence(
+    p: Input, q: Input, *, axis: int = -1, sample_weight: Input = None, reduction: Reduction = "mean"
+) -> Loss:
+    """Σ p·log(p / q)."""
+    p, q = (shares(each, axis) for each in floats(p, q))
+    losses = times(p, np.log(p) - np.log(q)).sum(axis) + 0 * q.sum(axis)
+    return reduce(np.maximum(losses, 0), sample_weight, reduction)
+
+
+@quiet
+def kl_divergence_with_logits(
+    p: Input, q: Input, *, axis: int = -1, temperature: float = 1.0, sample_weight: Input = None, reduction: Reduction = "mean",
+) -> Loss:
+    """Σ p·(eᵘ − 1 − u) with u = log(q / p): the same as Σ p·log(p / q), but no term is negative."""
+    log_p, log_q = (log_softmax(each, axis, temperature=temperature) for each in floats(p, q))
+    p, u = np.exp(log_p), log_q - log_p
+    terms = np.where(np.abs(u) < 1, p * (np.expm1(u) - u), np.exp(log_q) - p - times(p, u))
+    return reduce(np.where(u == -np.inf, np.inf, terms).sum(axis), sample_weight, reduction)

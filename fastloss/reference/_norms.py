@@ -1,0 +1,38 @@
+import numpy as np
+
+from .._types import Axes, Input, Loss
+from ._shared import floats, plain, quiet, reduce
+
+
+@quiet
+def norm(x: Input, ord: float = 2, axis: Axes = None, *, keepdims: bool = False) -> Loss:
+    """(Σ |x|^ord)^(1 / ord), with the dominant element taken out so that no power overflows."""
+    size = np.abs(floats(x)[0])
+    order = size.dtype.type(ord)
+    if ord in (0, 1):
+        result = np.sum(size if ord else np.sign(size), axis, keepdims=True)
+    elif ord > 0:
+        result = np.max(size, axis, keepdims=True, initial=0)
+    else:
+        result = np.min(size, axis, keepdims=True, initial=np.inf)
+    if ord not in (0, 1, np.inf, -np.inf):
+        factor = np.sum((size / result) ** order, axis, keepdims=True) ** (1 / order)
+        result = np.where((result == 0) | (result == np.inf), result, result * factor)
+    if keepdims:
+        return result
+    result = np.squeeze(result, axis)
+    return result if result.ndim else reduce(result, None, "sum")
+
+
+@quiet
+def distance(a: Input, b: Input, ord: float = 2, axis: Axes = -1, *, keepdims: bool = False) -> Loss:
+    """norm(a − b)."""
+    a, b = floats(*np.broadcast_arrays(plain(a), plain(b)))
+    return norm(a - b, ord, axis, keepdims=keepdims)
+
+
+@quiet
+def lp_penalty(weights: Input, p: float = 2, *, strength: float = 1.0) -> Loss:
+    """strength·Σ |weights|^p."""
+    size = np.abs(floats(weights)[0])
+    return reduce(size ** size.dtype.type(p) if p else np.sign(size), strength, "sum")

@@ -1,0 +1,48 @@
+import numpy as np
+
+from .._types import Array, Input, Loss, Reduction
+from ._shared import floats, plain, quiet, reduce
+
+
+def _residual(pred: Input, target: Input) -> Array:
+    pred, target = floats(pred, target)
+    return np.asarray(pred - target)
+
+
+@quiet
+def mae_loss(pred: Input, target: Input, *, sample_weight: Input = None, reduction: Reduction = "mean") -> Loss:
+    """|pred − target|."""
+    return reduce(np.abs(_residual(pred, target)), sample_weight, reduction)
+
+
+@quiet
+def mse_loss(pred: Input, target: Input, *, sample_weight: Input = None, reduction: Reduction = "mean") -> Loss:
+    """(pred − target)²."""
+    return reduce(_residual(pred, target) ** 2, sample_weight, reduction)
+
+
+def rmse_loss(pred: Input, target: Input, *, sample_weight: Input = None) -> Loss:
+    """√mean((pred − target)²)."""
+    return np.sqrt(mse_loss(pred, target, sample_weight=sample_weight))
+
+
+@quiet
+def huber_loss(
+    pred: Input, target: Input, *, delta: float = 1.0, sample_weight: Input = None, reduction: Reduction = "mean"
+) -> Loss:
+    """r² / 2 for r = |pred − target| up to delta, and delta·(r − delta / 2) beyond."""
+    size = np.abs(_residual(pred, target))
+    return reduce(np.where(size <= delta, size**2 / 2, delta * (size - delta / 2)), sample_weight, reduction)
+
+
+@quiet
+def gaussian_nll_loss(
+    mean: Input, target: Input, var: Input = 1.0, *, sample_weight: Input = None, reduction: Reduction = "mean"
+) -> Loss:
+    """(log(2π·var) + (mean − target)² / var) / 2."""
+    residual = _residual(mean, target)
+    if type(var) is not float:
+        residual, var = floats(residual, np.broadcast_to(plain(var), residual.shape))
+    var = np.asarray(var, residual.dtype)
+    two_pi = 8 * np.arctan(residual.dtype.type(1))
+    return reduce((np.log(two_pi * var) + residual**2 / var) / 2, sample_weight, reduction)

@@ -1,0 +1,110 @@
+"""What the reference functions share: precision, targets and reductions."""
+
+import functools
+import warnings
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from .._arrays import as_array, result_dtype, widen
+from .._errors import shape_mismatch
+from .._types import Array, Input, Loss
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def quiet(function: Function) -> Function:
+    """Infinities and NaN are results here, not accidents."""
+
+    @functools.wraps(function)
+    def quieted(*args: Any, **options: Any) -> Any:
+        with np.errstate(all="ignore"):
+            return function(*args, **options)
+
+    return cast(Function, quieted)
+
+
+def plain(value: Input) -> Array:
+    return widen(as_array(value, "input"))
+
+
+def floats(*values: Input) -> list[Array]:
+    """Arrays of one shape, in their common precision."""
+    arrays = [plain(value) for value in values]
+    if arrays[0].shape != arrays[-1].shape:
+        raise shape_mismatch(("prediction", "target"), arrays[0].shape, arrays[-1].shape)
+    is_long = any(array.dtype == np.longdouble for array in arrays)
+    return [array.astype(np.longdouble if is_long else result_dtype(*arrays), copy=False) for array in arrays]
+
+
+def times(a: Array, b: Array) -> Array:
+    """a·b, but 0 where a is 0."""
+    return np.where(a == 0, 0, a * b)
+
+
+def shares(x: Array, axis: int) -> Array:
+    return np.asarray(x / x.sum(axis, keepdims=True))
+
+
+def written(result: Array, out: Input) -> Array:
+    if out is None:
+        return result[()]
+    np.copyto(plain(out), result, casting="no")
+    return out
+
+
+def reduce(losses: Array, sample_weight: Input, reduction: str, counts: Array | None = None) -> Loss:
+    """`counts` is what each sample adds to the mean's divisor, before its weight."""
+    losses = np.asarray(losses)
+    if sample_weight is not None:
+        weights = plain(sample_weight).astype(losses.dtype)
+        weights = weights.reshape(weights.shape + (1,) * (losses.ndim - weights.ndim))
+        weights = np.broadcast_to(weights, losses.shape)
+        losses = times(weights, losses)
+        counts = weights if counts is None else times(weights, counts)
+    if reduction == "none":
+        return losses[()]
+    scalar = np.promote_types(losses.dtype, np.float64).type
+    if reduction == "sum":
+        return scalar(losses.sum())
+    if reduction != "mean":
+        raise ValueError(f"reduction is {reduction!r}; expected 'mean', 'sum' or 'none'")
+    divisor = losses.size if counts is None else counts.sum()
+    if divisor == 0:
+        warnings.warn("the mean of no samples is NaN", RuntimeWarning, stacklevel=4)
+    return scalar(losses.sum()) / scalar(divisor)
+
+
+class Classes:
+    """A prediction with its class axis last, and its labels or distributions."""
+
+    def __init__(self, x: Input, target: Input, axis: int, ignore_index: int) -> None:
+        x, target = plain(x), plain(target)
+        self.soft: Array | None = None
+        if target.shape == x.shape:
+            self.x, self.soft = (np.moveaxis(each, axis, -1) for each in floats(x, target))
+            return
+        self.x = np.moveaxis(floats(x)[0], axis, -1)
+        if target.shape != self.x.shape[:-1]:
+            raise shape_mismatch(("prediction", "target"), x.shape, target.shape, self.x.shape[:-1])
+        self.kept = target.astype(np.float64) != ignore_index
+        self.labels = np.where(self.kept, target, 0).astype(np.int64)[..., None]
+        if np.any(self.kept & ((target != self.labels[..., 0]) | (target < 0) | (target >= x.shape[axis]))):
+            raise ValueError(f"target must hold class indices in [0, {x.shape[axis]}) or ignore_index")
+
+    def expected_cost(
+        self, costs: Array, class_weight: Input, smoothing: float, sample_weight: Input, reduction: str
+    ) -> Loss:
+        """Σ class_weight·target·costs, reduced by torch's rules."""
+        classes, real = costs.shape[-1], costs.dtype.type
+        weights = np.ones(classes, real) if class_weight is None else plain(class_weight).astype(real)
+        sharp, spread = 1 - real(smoothing), real(smoothing) / real(max(classes, 1))
+        if self.soft is not None:
+            losses = times((sharp * self.soft + spread) * weights, costs).sum(-1)
+            return reduce(losses, sample_weight, reduction)
+        counts = weights[self.labels[..., 0]] * self.kept
+        losses = times(sharp * counts, np.take_along_axis(costs, self.labels, -1)[..., 0])
+        if smoothing:
+            losses += times(spread * self.kept, times(weights, costs).sum(-1))
+        return reduce(losses, sample_weight, reduction, counts)

@@ -1,0 +1,36 @@
+import numpy as np
+
+from .._types import Array, Axes, Input, Loss
+from ._shared import floats, quiet, written
+
+
+def _normalize(x: Array, axis: Axes, temperature: float) -> tuple[Array, Array, Array, Array]:
+    """The maximum, the gaps to it, log Σ exp(gaps), and how many logits reach it."""
+    top = np.max(x, axis, keepdims=True, initial=-np.inf)
+    at_top = x == top
+    gaps = np.where(at_top, 0, x - top) / x.dtype.type(temperature)
+    ties = np.sum(at_top, axis, x.dtype, keepdims=True)
+    # Leaving the maximum's 1 to log1p keeps tiny losses.
+    others = np.sum(np.where(at_top, 0, np.exp(gaps)), axis, keepdims=True)
+    return top, gaps, np.log1p(others + (ties - 1)), ties
+
+
+@quiet
+def log_softmax(x: Input, axis: Axes = -1, *, temperature: float = 1.0, out: Input = None) -> Array:
+    """z − log Σ exp(z), where z = x / temperature."""
+    top, gaps, log_sum, ties = _normalize(floats(x)[0], axis, temperature)
+    undefined = (top == -np.inf) | ((top == np.inf) & (ties > 1))
+    return written(gaps - np.where(undefined, np.nan, log_sum), out)
+
+
+@quiet
+def softmax(x: Input, axis: Axes = -1, *, temperature: float = 1.0, out: Input = None) -> Array:
+    """exp(log_softmax(x))."""
+    return written(np.exp(log_softmax(x, axis, temperature=temperature)), out)
+
+
+@quiet
+def logsumexp(x: Input, axis: Axes = -1, *, keepdims: bool = False) -> Loss:
+    """log Σ exp(x)."""
+    top, _, log_sum, _ = _normalize(floats(x)[0], axis, 1)
+    return (top + log_sum if keepdims else np.squeeze(top + log_sum, axis))[()]

@@ -1,0 +1,77 @@
+/* The sigmoid family and binary cross-entropy. */
+#pragma once
+#include "../loops/elements.h"
+#include "../math/log.h"
+
+INLINE vec sigmoid_from(vec x, vec decay) { return choose(less(x, ZERO), decay, ONE) / (1 + decay); }
+INLINE vec decay_of(vec x) { return vexp(-vabs(x)); }
+INLINE mask outside_unit(vec x) { return less(x, ZERO) | less(ONE, x); }
+
+ELEMENT_KERNEL(sigmoid, 0) { return (outcome){.value = sigmoid_from(at.x, decay_of(at.x))}; }
+
+ELEMENT_KERNEL(log_sigmoid, 0) {
+    return (outcome){.value = vmin(at.x, ZERO) - log1p_of_unit(decay_of(at.x))};
+}
+
+/* Option 0: give NaN outside [0, 1] instead of failing. */
+ELEMENT_KERNEL(logit, 0) {
+    vec rest = 1 - at.x;
+    vec lost = (1 - rest) - at.x; /* matters just below 1/2, where log(rest + lost) adds 2 lost */
+    vec value = log_ratio(at.x, rest) - 2 * lost;
+    return (outcome){.value = value, .bad = outside_unit(set->option[0] ? ZERO : at.x)};
+}
+
+/* What each side of the loss is multiplied by; z is the weight of the positive side. */
+typedef struct {
+    vec positive, negative;
+    mask bad;
+} sides;
+
+INLINE sides sides_of(item at, const settings *set) {
+    vec sharp = splat(set->sharp), spread = splat(set->smoothing * HALF);
+    sides s = {at.y, 1 - at.y, outside_unit(at.y)};
+    if (set->smoothing) {
+        s.positive = mul_add(s.positive, sharp, spread);
+        s.negative = mul_add(s.negative, sharp, spread);
+    }
+    if (set->has_z) {
+        s.positive *= at.z;
+        s.bad |= less(at.z, ZERO) | ~is_finite(at.z);
+    }
+    return s;
+}
+
+/* -log sigmoid(x) = max(-x, 0) + log1p(exp(-|x|)), and likewise for -x. */
+ELEMENT_KERNEL(binary_cross_entropy_with_logits, 0) {
+    sides s = sides_of(at, set);
+    vec decay = decay_of(at.x);
+    mask below = less(at.x, ZERO);
+    vec wrong = choose(below, s.positive, s.negative), right = choose(below, s.negative, s.positive);
+    vec slope = (wrong - right * decay) / (1 + decay);
+    return (outcome){mul_add(wrong + right, log1p_of_unit(decay), times_or_zero(wrong, vabs(at.x))),
+                     choose(below, -slope, slope), s.bad};
+}
+
+/* Options 0 and 1 are log(eps) and log(1 - eps): clipping logarithms works where 1 - eps rounds to
+ * 1. */
+INLINE vec clip_log(vec log, const settings *set) {
+    return vmin(splat(set->option[1]), vmax(splat(set->option[0]), log));
+}
+
+ELEMENT_KERNEL(binary_cross_entropy, 0) {
+    sides s = sides_of(at, set);
+    /* A target of 0 or 1 needs one logarithm. */
+    mask is_negative = equal(s.positive, ZERO);
+    vec log = log_of_sum(keep(is_negative, ONE), choose(is_negative, -at.x, at.x));
+    vec clipped = clip_log(log, set);
+    vec value = 0 - times_or_zero(choose(is_negative, s.negative, s.positive), clipped);
+    mask is_soft = ~is_negative & differs(s.negative, ZERO), is_flat = less(log, clipped) | less(clipped, log);
+    if (any(is_soft)) {
+        log = vlog1p(-at.x), clipped = clip_log(log, set);
+        value -= keep(is_soft, s.negative * clipped);
+        is_flat |= is_soft & (less(log, clipped) | less(clipped, log));
+    }
+    vec slope = keep(differs(s.negative, ZERO), s.negative / (1 - at.x)) -
+                keep(~is_negative, s.positive / at.x);
+    return (outcome){value, keep(~is_flat, slope), s.bad | outside_unit(at.x)};
+}

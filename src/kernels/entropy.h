@@ -1,0 +1,62 @@
+/* The entropy of rows of logits and of probabilities. */
+#pragma once
+#include "probabilities.h"
+#include "softmax.h"
+
+/* Adds term * (x - shift), where a masked class adds 0. */
+INLINE void add_moment(vec *moment, vec term, vec x, vec shift) {
+    *moment = mul_add(term, vmax(x - shift, splat(-REAL_MAX)), *moment);
+}
+
+/* Both terms are positive, so nothing cancels. */
+INLINE vec entropy_from(normalizer n, vec moment, const settings *set) {
+    return vlog1p(n.rest) - moment * set->coldness / (1 + n.rest);
+}
+
+REDUCTION(exp_moment, READS_X | PREFETCHES, vec, "+++", others, ties, moment) {
+    add_moment(&total->moment, add_exp(&total->others, &total->ties, at.x, given, set), at.x, given);
+}
+
+typedef struct {
+    vec shift, mean_gap, weight;
+} entropy_slope;
+
+MAP(write_entropy_slope, READS_X, entropy_slope) {
+    return times_or_zero(exp_gap(at.x, given.shift, set),
+                         given.mean_gap - scaled_gap(at.x, given.shift, set)) *
+           given.weight;
+}
+
+ROW_KERNEL(entropy_with_logits, 0) {
+    vec top = row_max(b);
+    exp_moment_totals sums = exp_moment(b, top);
+    normalizer n = normalizer_from(top, sums.others, sums.ties);
+    if (set->has_output) {
+        vec per_exp = set->coldness / (1 + n.rest);
+        write_entropy_slope(b, (entropy_slope){top, sums.moment * per_exp, b->weight * per_exp});
+    }
+    return entropy_from(n, sums.moment, set);
+}
+
+REDUCTION(own_surprise, READS_X | PREFETCHES, mass, "+++", sum, major, minor) {
+    vec scaled = at.x * given.scale;
+    total->sum += times_or_zero(scaled, surprise(given, choose(equal(at.x, ZERO), ONE, at.x)));
+    add_by_size(&total->major, &total->minor, scaled, given);
+}
+
+typedef struct {
+    mass row;
+    vec mean, weight;
+} surprise_slope;
+
+MAP(write_surprise_slope, READS_X, surprise_slope) {
+    return (surprise(given.row, at.x) - given.mean) * given.weight * given.row.scale;
+}
+
+ROW_KERNEL(entropy, 0) {
+    mass row = row_mass(b);
+    own_surprise_totals sums = own_surprise(b, row);
+    vec mean = sums.sum / row.sum;
+    if (set->has_output) write_surprise_slope(b, (surprise_slope){row, mean, b->weight / row.sum});
+    return vmax(ZERO, mean + sum_error(row, sums.major, sums.minor));
+}

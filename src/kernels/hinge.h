@@ -1,0 +1,113 @@
+/* Hinge losses. Option 0 is the margin, and option 1 squares each term. */
+#pragma once
+#include "../loops/elements.h"
+#include "../loops/rows.h"
+
+INLINE vec hinge_cost(vec excess, const settings *set) {
+    return set->option[1] ? excess * excess : excess;
+}
+
+INLINE vec hinge_slope(vec excess, const settings *set) {
+    return set->option[1] ? 2 * excess : sign(excess);
+}
+
+/* A target of 1 is positive; 0 and -1 are negative. */
+ELEMENT_KERNEL(hinge, CHEAP) {
+    vec side = choose(equal(at.y, ZERO), -ONE, at.y);
+    vec excess = vmax(ZERO, set->option[0] - side * at.x);
+    return (outcome){hinge_cost(excess, set), -side * hinge_slope(excess, set),
+                     less(ZERO, vabs(vabs(side) - 1))};
+}
+
+REDUCTION(find_label, READS_Y, nothing, "+++", label, ones, others) {
+    mask is_one = equal(at.y, ONE);
+    total->label = add_if(is_one, total->label, at.column);
+    total->ones = add_if(is_one, total->ones, ONE);
+    total->others = add_if(~is_one, total->others, vabs(at.y));
+}
+
+REDUCTION(value_at, READS_X, vec, "+", x) {
+    total->x = add_if(equal(at.column, given), total->x, at.x);
+}
+
+typedef struct {
+    vec label, score;
+} target_class;
+
+/* The target of each row, from its label or its one-hot row. */
+INLINE target_class target_of(batch *b) {
+    if (b->set->has_labels) return (target_class){b->label, picked(b, FL_X)};
+    find_label_totals found = find_label(b, (nothing){});
+    reject(b, less(ZERO, found.others) | (differs(found.ones, ONE) & ~is_nan(found.others)));
+    return (target_class){found.label, value_at(b, found.label).x + found.others};
+}
+
+/* A masked target loses to every class that is not masked. */
+INLINE target_class unmasked(target_class target) {
+    return (target_class){target.label, vmax(splat(-REAL_MAX), target.score)};
+}
+
+INLINE vec with_masked_target(vec loss, target_class target) {
+    loss = choose(equal(target.score, splat(-INF)), loss * INF, loss);
+    return choose(is_nan(target.score), target.score, loss);
+}
+
+INLINE vec excess_at(item at, target_class target, const settings *set) {
+    return keep(differs(at.column, target.label), vmax(ZERO, (at.x - target.score) + set->option[0]));
+}
+
+typedef struct {
+    target_class target;
+    vec lowest_counted, at_label, weight;
+} hinge_gradient;
+
+INLINE vec counted_slope(vec excess, vec lowest_counted, const settings *set) {
+    return keep(not_less(excess, lowest_counted), hinge_slope(excess, set));
+}
+
+REDUCTION(hinge_slopes, READS_X, hinge_gradient, "++", sum, count) {
+    vec excess = excess_at(at, given.target, set);
+    total->sum += counted_slope(excess, given.lowest_counted, set);
+    total->count = add_if(not_less(excess, given.lowest_counted), total->count, ONE);
+}
+
+MAP(write_hinge_slope, READS_X, hinge_gradient) {
+    vec slope = counted_slope(excess_at(at, given.target, set), given.lowest_counted, set);
+    return choose(equal(at.column, given.target.label), given.at_label, slope) * given.weight;
+}
+
+/* Terms from `lowest_counted` up have a slope. Those that tie for a maximum share it. */
+INLINE void write_hinge_gradient(batch *b, target_class target, vec lowest_counted, bool shared) {
+    hinge_gradient g = {target, lowest_counted, ZERO, b->weight};
+    hinge_slopes_totals slopes = hinge_slopes(b, g);
+    g.at_label = 0 - slopes.sum;
+    if (shared) g.weight /= slopes.count;
+    write_hinge_slope(b, g);
+}
+
+REDUCTION(hinge_costs, READS_X | PREFETCHES, target_class, "+", sum) {
+    total->sum += hinge_cost(excess_at(at, given, set), set);
+}
+
+/* Weston-Watkins: the sum over the other classes. */
+ROW_KERNEL(hinge_sum, CHEAP) {
+    target_class target = target_of(b);
+    vec loss = hinge_costs(b, unmasked(target)).sum;
+    if (set->has_output) write_hinge_gradient(b, unmasked(target), ZERO, false);
+    return with_masked_target(loss, target);
+}
+
+REDUCTION(hinge_excesses, READS_X | PREFETCHES, target_class, "+>", sum, highest) {
+    vec excess = excess_at(at, given, set);
+    total->sum += excess; /* only to carry NaN, which a maximum drops */
+    total->highest = vmax(excess, total->highest);
+}
+
+/* Crammer-Singer: the largest of those terms. */
+ROW_KERNEL(hinge_max, CHEAP) {
+    target_class target = target_of(b);
+    hinge_excesses_totals excess = hinge_excesses(b, unmasked(target));
+    if (set->has_output) write_hinge_gradient(b, unmasked(target), excess.highest, true);
+    vec loss = choose(is_nan(excess.sum), excess.sum, hinge_cost(excess.highest, set));
+    return with_masked_target(loss, target);
+}

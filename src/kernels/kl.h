@@ -1,0 +1,182 @@
+/* KL(p || q), with p in x and q in y. Both forms sum terms that are never negative, so that the KL
+ * of nearly equal rows keeps its relative accuracy. */
+#pragma once
+#include "../loops/elements.h"
+#include "probabilities.h"
+#include "softmax.h"
+
+/* From logits. With u = (q - p - c) / T for any c, and means taken under softmax(p):
+ *
+ *   L = log E[e^u] = log1p(E[u] + E[g(u)]),  g(u) = e^u - 1 - u
+ *   KL = L - E[u] = E[g(u)] - g(L)
+ *
+ * Little cancels while c is near the difference of the two log-normalisers, where L = 0. */
+typedef struct {
+    vec top_p, top_q;
+    vec apart;    /* non-zero for rows so far apart that q - p is taken between their gaps */
+    vec centre;   /* c */
+    vec q_factor; /* exp_gap(q) * q_factor = exp_gap(p) * e^u */
+} logit_pair;
+
+INLINE vec log_odds(item at, logit_pair pair, const settings *set) {
+    mask apart = differs(pair.apart, ZERO);
+    vec difference =
+        choose(apart, gap(at.y, pair.top_q), at.y) - choose(apart, gap(at.x, pair.top_p), at.x);
+    return (difference - pair.centre) * set->coldness;
+}
+
+/* p g(u), from the unnormalised p and q = p e^u. */
+INLINE vec kl_term(vec p, vec q, vec u, vec p_times_u) {
+    return choose(less(vabs(u), ONE), p * exp_remainder(u), (q - p) - p_times_u);
+}
+
+REDUCTION(highest_pair, READS_X | READS_Y, nothing, ">>", p, q) {
+    total->p = vmax(at.x, total->p);
+    total->q = vmax(at.y, total->q);
+}
+
+REDUCTION(kl_sums, READS_X | READS_Y | PREFETCHES, logit_pair, "++++++<", p_others, p_ties, q_others,
+          q_ties, u, g, lowest_u) {
+    vec p = add_exp(&total->p_others, &total->p_ties, at.x, given.top_p, set);
+    vec q = add_exp(&total->q_others, &total->q_ties, at.y, given.top_q, set);
+    p = choose(equal(at.x, given.top_p), ONE, p);
+    q = choose(equal(at.y, given.top_q), ONE, q) * given.q_factor;
+    vec u = log_odds(at, given, set), p_times_u = times_or_zero(p, u);
+    total->u += p_times_u;
+    total->g += kl_term(p, q, u, p_times_u);
+    total->lowest_u = vmin(u, total->lowest_u);
+}
+
+typedef struct {
+    logit_pair pair;
+    normalizer p, q;
+    vec kl, log_mean; /* KL and L */
+    mask cancels;
+} divergence;
+
+INLINE divergence measure_divergence(batch *b, logit_pair pair) {
+    kl_sums_totals sums = kl_sums(b, pair);
+    divergence d = {.pair = pair,
+                    .p = normalizer_from(pair.top_p, sums.p_others, sums.p_ties),
+                    .q = normalizer_from(pair.top_q, sums.q_others, sums.q_ties)};
+    vec mean_u = sums.u / (1 + d.p.rest), mean_g = sums.g / (1 + d.p.rest);
+    mask close = less(mean_g, splat(0.25)); /* which keeps |L| below 1 */
+    d.log_mean = log_of_sum(keep(close, ONE),
+                            choose(close, mean_u + mean_g,
+                                   (1 + d.q.rest) * pair.q_factor / (1 + d.p.rest)));
+    d.kl = choose(close, mean_g - exp_remainder(d.log_mean), d.log_mean - mean_u);
+    d.cancels = less(16 * d.kl, choose(close, mean_g, vabs(d.log_mean)));
+
+    /* A class that only q masks costs infinity, even where p's share of it underflows. */
+    d.kl = choose(equal(sums.lowest_u, splat(-INF)), splat(INF), vmax(ZERO, d.kl));
+    d.kl += 0 * (d.p.rest + d.q.rest);
+    return d;
+}
+
+INLINE divergence logit_divergence(batch *b) {
+    const real temperature = b->set->temperature;
+    highest_pair_totals top = highest_pair(b, (nothing){});
+    mask apart = not_less(vabs(top.q - top.p), splat(32 * temperature));
+    logit_pair pair = {top.p, top.q, keep(apart, ONE), keep(~apart, top.q - top.p), ONE};
+    for (bool recentred = false;; recentred = true) {
+        divergence d = measure_divergence(b, pair);
+        if (recentred || !any_live(b, d.cancels)) return d;
+        vec centre = add_if(d.cancels, pair.centre, d.log_mean * temperature);
+        pair.q_factor = exp_at(pair.centre - centre, b->set->rate);
+        pair.centre = centre;
+    }
+}
+
+typedef struct {
+    logit_pair pair;
+    vec log_mean, kl, per_p, per_q, weight;
+} kl_slope;
+
+MAP(write_kl_slope, READS_X | READS_Y, kl_slope) {
+    vec p = exp_gap(at.x, given.pair.top_p, set) * given.per_p;
+    vec u = log_odds(at, given.pair, set) - given.log_mean;
+    if (!set->gradient_of_y) return times_or_zero(p, -u - given.kl) * given.weight;
+    vec q = exp_gap(at.y, given.pair.top_q, set) * given.per_q;
+    return choose(less(vabs(u), ONE), p * (u + exp_remainder(u)), q - p) * given.weight;
+}
+
+ROW_KERNEL(kl_divergence_with_logits, 0) {
+    divergence d = logit_divergence(b);
+    if (set->has_output)
+        write_kl_slope(b, (kl_slope){d.pair, d.log_mean, d.kl, 1 / (1 + d.p.rest), 1 / (1 + d.q.rest),
+                                     b->weight * set->coldness + 0 * (d.p.rest + d.q.rest)});
+    return d.kl;
+}
+
+/* From probabilities. With c = sum p / sum q:  KL = sum(p log(p / (c q)) + c q - p) / sum p.
+ * The last two terms add up to 0, but they cancel the rounding of c. */
+typedef struct {
+    vec p_scale, q_scale, ratio;
+    split_log log_ratio; /* of the unscaled sums */
+} mass_pair;
+
+INLINE vec log_of_shares(vec p, vec q, mass_pair pair) {
+    split_log ratio = split_log_ratio(p, q);
+    return join_log((split_log){ratio.exponent - pair.log_ratio.exponent,
+                                ratio.fraction - pair.log_ratio.fraction});
+}
+
+typedef struct {
+    vec p, q;
+} scales;
+
+REDUCTION(pair_sums, READS_X | READS_Y, scales, "++<", p, q, lowest) {
+    total->p = mul_add(at.x, given.p, total->p);
+    total->q = mul_add(at.y, given.q, total->q);
+    total->lowest = vmin(at.x, vmin(at.y, total->lowest));
+}
+
+REDUCTION(share_terms, READS_X | READS_Y | PREFETCHES, mass_pair, "+", sum) {
+    mask empty = equal(at.x, ZERO);
+    vec p = at.x * given.p_scale;
+    vec log = log_of_shares(choose(empty, ONE, at.x), choose(empty, ONE, at.y), given);
+    total->sum += mul_add(p, log, product_minus(at.y * given.q_scale, given.ratio, p));
+}
+
+typedef struct {
+    mass_pair pair;
+    vec kl, per_p, per_q, weight;
+} share_slope;
+
+MAP(write_share_slope, READS_X | READS_Y, share_slope) {
+    mask empty = equal(at.x, ZERO);
+    if (set->gradient_of_y) {
+        vec p = at.x * given.pair.p_scale * given.per_p;
+        return (given.per_q * given.pair.q_scale - keep(~empty, p / at.y)) * given.weight;
+    }
+    vec log = log_of_shares(at.x, choose(empty, ONE, at.y), given.pair);
+    return (log - given.kl) * (given.per_p * given.weight) * given.pair.p_scale;
+}
+
+ROW_KERNEL(kl_divergence, 0) {
+    pair_sums_totals sums = pair_sums(b, (scales){ONE, ONE});
+    reject(b, less(sums.lowest, ZERO));
+    mass p = {.sum = sums.p}, q = {.sum = sums.q};
+    bool p_again = rescale(b, &p), q_again = rescale(b, &q);
+    if (p_again || q_again) {
+        sums = pair_sums(b, (scales){p.scale, q.scale});
+        p.sum = sums.p, q.sum = sums.q;
+    }
+    p = defined(p), q = defined(q);
+
+    vec ratio = p.sum / q.sum;
+    mass_pair pair = {p.scale, q.scale, ratio, split_log_ratio(ratio, ONE)};
+    pair.log_ratio.exponent += q.exponent - p.exponent;
+    vec kl = vmax(ZERO, share_terms(b, pair).sum / p.sum);
+    if (set->has_output)
+        write_share_slope(b, (share_slope){pair, kl, 1 / p.sum, 1 / q.sum, b->weight + 0 * ratio});
+    return kl;
+}
+
+/* x log(x / y), one term of a KL: 0 where x is 0, and infinite where either is negative. */
+ELEMENT_KERNEL(relative_entropy, 0) {
+    mask empty = equal(at.x, ZERO);
+    vec term = at.x * log_ratio(choose(empty, ONE, at.x), choose(empty, ONE, at.y));
+    term = choose(less(at.x, ZERO) | less(at.y, ZERO) | (equal(at.y, ZERO) & ~empty), splat(INF), term);
+    return (outcome){.value = choose(is_nan(at.x) | is_nan(at.y), at.x + at.y, term)};
+}

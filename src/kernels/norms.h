@@ -1,0 +1,120 @@
+/* Vector norms of x - y, where y may be absent. Option 0 is the order p. A kink has slope 0. */
+#pragma once
+#include "../loops/rows.h"
+#include "../math/pow.h"
+
+#define READS_RESIDUAL (READS_X | READS_Y)
+
+INLINE vec residual(item at) { return at.x - at.y; }
+
+/* The gradient's weight: 0 for a norm of 0, and NaN for a norm of NaN. */
+INLINE vec slope_weight(const batch *b, vec norm, vec factor) {
+    return times_or_zero(sign(norm), b->weight * factor);
+}
+
+MAP(write_signs, READS_RESIDUAL, vec) { return sign(residual(at)) * given; }
+
+REDUCTION(count_nonzero, READS_RESIDUAL | PREFETCHES, nothing, "+", count) {
+    total->count += sign(vabs(residual(at)));
+}
+
+ROW_KERNEL(norm_0, CHEAP) {
+    vec norm = count_nonzero(b, (nothing){}).count + 0;
+    if (set->has_output) write_signs(b, slope_weight(b, norm, ZERO));
+    return norm;
+}
+
+REDUCTION(sum_of_sizes, READS_RESIDUAL | PREFETCHES, nothing, "+", sum) {
+    total->sum += vabs(residual(at));
+}
+
+ROW_KERNEL(norm_1, CHEAP) {
+    vec norm = sum_of_sizes(b, (nothing){}).sum + 0;
+    if (set->has_output) write_signs(b, slope_weight(b, norm, ONE));
+    return norm;
+}
+
+/* Sums of powers between this and infinity lost nothing to underflow. */
+#define SAFE_SUM splat(BY_PRECISION(0x1p-70, 0x1p-900))
+
+typedef struct {
+    vec scale, weight;
+} scaled_slope;
+
+REDUCTION(sum_of_squares, READS_RESIDUAL | PREFETCHES, vec, "+", sum) {
+    vec x = residual(at) * given;
+    total->sum = mul_add(x, x, total->sum);
+}
+
+MAP(write_residuals, READS_RESIDUAL, scaled_slope) { return residual(at) * given.scale * given.weight; }
+
+ROW_KERNEL(norm_2, CHEAP) {
+    const real rescale = BY_PRECISION(0x1p90, 0x1p600);
+    vec sum = sum_of_squares(b, ONE).sum, scale = ONE, unscale = ONE;
+    mask small = less(sum, SAFE_SUM), large = equal(sum, splat(INF));
+    if (any_live(b, small | large)) {
+        scale = choose(small, splat(rescale), choose(large, splat(1 / rescale), ONE));
+        unscale = 1 / scale;
+        sum = sum_of_squares(b, scale).sum;
+    }
+    vec root = vsqrt(sum + 0);
+    if (set->has_output) write_residuals(b, (scaled_slope){scale, slope_weight(b, root, 1 / root)});
+    return root * unscale;
+}
+
+REDUCTION(extreme_sizes, READS_RESIDUAL | PREFETCHES, nothing, "+><", sum, highest, lowest) {
+    vec size = vabs(residual(at));
+    total->sum += size; /* only to carry NaN, which a maximum drops */
+    total->highest = vmax(size, total->highest);
+    total->lowest = vmin(size, total->lowest);
+}
+
+/* The element that dominates the norm: the largest, or for a negative order the smallest. */
+INLINE vec dominant_size(batch *b) {
+    extreme_sizes_totals sizes = extreme_sizes(b, (nothing){});
+    vec extreme = b->set->order.high > 0 ? vmax(sizes.highest, ZERO) : sizes.lowest;
+    return choose(is_nan(sizes.sum), sizes.sum, extreme);
+}
+
+REDUCTION(count_ties, READS_RESIDUAL, vec, "+", count) {
+    total->count = add_if(equal(vabs(residual(at)), given), total->count, ONE);
+}
+
+MAP(write_extreme_signs, READS_RESIDUAL, scaled_slope) {
+    return keep(equal(vabs(residual(at)), given.scale), sign(residual(at))) * given.weight;
+}
+
+/* Orders of plus and minus infinity. Elements that tie share the gradient. */
+ROW_KERNEL(norm_extreme, CHEAP) {
+    vec norm = dominant_size(b);
+    if (set->has_output)
+        write_extreme_signs(b, (scaled_slope){norm, slope_weight(b, norm, 1 / count_ties(b, norm).count)});
+    return norm;
+}
+
+REDUCTION(sum_of_powers, READS_RESIDUAL | PREFETCHES, vec, "+", sum) {
+    total->sum += power_of_ratio(vabs(residual(at)), given, set->order);
+}
+
+MAP(write_power_slope, READS_RESIDUAL, scaled_slope) {
+    vec x = residual(at);
+    return times_or_zero(sign(x) * given.weight, power_of_ratio(vabs(x), given.scale, set->order_less_one));
+}
+
+ROW_KERNEL(norm_p, 0) {
+    vec sum = sum_of_powers(b, ONE).sum, scale = ONE;
+    mask out_of_range = less(sum, SAFE_SUM) | equal(sum, splat(INF));
+    if (any_live(b, out_of_range)) {
+        scale = choose(out_of_range, dominant_size(b), ONE);
+        mask is_decided = equal(scale, ZERO) | equal(scale, splat(INF));
+        sum = choose(is_decided, ONE, sum_of_powers(b, scale).sum);
+    }
+    vec root = power_of_ratio(sum, ONE, set->root), norm = scale * root;
+    if (set->has_output) {
+        /* The slope is (|x| / norm)^(p - 1), taken in two factors if the norm overflows. */
+        mask fits = is_finite(norm);
+        vec factor = choose(fits, ONE, root / sum);
+        write_power_slope(b, (scaled_slope){choose(fits, norm, scale), slope_weight(b, norm, factor)});
+    }
+    return norm;
+}

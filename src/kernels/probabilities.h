@@ -1,0 +1,73 @@
+/* Rows of probabilities or counts, which are divided by their sum. */
+#pragma once
+#include "../loops/rows.h"
+#include "../math/log.h"
+
+/* The sum of a row times scale = 2^exponent, which is 1 unless the sum would be out of range.
+ * The sum is NaN for a row that has none to divide by. */
+typedef struct {
+    vec sum, scale, exponent;
+} mass;
+
+enum { RESCALE_EXPONENT = BY_PRECISION(90, 700) };
+#define RESCALE BY_PRECISION(0x1p90f, 0x1p700)
+#define MODERATE BY_PRECISION(0x1p60f, 0x1p400) /* the quotient of two moderate sums is in range */
+
+/* Chooses the scale for a row whose plain sum is known, and says whether it must be summed again. */
+INLINE bool rescale(batch *b, mass *row) {
+    mask small = less(ZERO, row->sum) & less(row->sum, splat(1 / MODERATE));
+    mask large = less(splat(MODERATE), row->sum);
+    row->scale = choose(small, splat(RESCALE), choose(large, splat(1 / RESCALE), ONE));
+    row->exponent = keep(small, splat(RESCALE_EXPONENT)) - keep(large, splat(RESCALE_EXPONENT));
+    return any_live(b, small | large);
+}
+
+INLINE mass defined(mass row) {
+    row.sum = choose(less(ZERO, row.sum) & is_finite(row.sum), row.sum, splat(NOT_A_NUMBER));
+    return row;
+}
+
+typedef struct {
+    vec scale, left_out;
+} mass_options;
+
+REDUCTION(sum_except, READS_X | PREFETCHES, mass_options, "+<", sum, lowest) {
+    total->sum = add_if(differs(at.column, given.left_out), total->sum, at.x * given.scale);
+    total->lowest = vmin(at.x, total->lowest);
+}
+
+/* The mass of rows whose value at the label is known, and the scaled sum of the others. */
+INLINE mass mass_beside(batch *b, vec at_label, vec *others) {
+    sum_except_totals sums = sum_except(b, (mass_options){ONE, b->label});
+    reject(b, less(sums.lowest, ZERO));
+    mass row = {.sum = sums.sum + at_label};
+    if (rescale(b, &row)) {
+        sums = sum_except(b, (mass_options){row.scale, b->label});
+        row.sum = sums.sum + at_label * row.scale;
+    }
+    *others = sums.sum;
+    return defined(row);
+}
+
+INLINE mass row_mass(batch *b) {
+    vec others;
+    return mass_beside(b, ZERO, &others);
+}
+
+/* -log(x / sum x) */
+INLINE vec surprise(mass row, vec x) {
+    split_log ratio = split_log_ratio(row.sum, x);
+    ratio.exponent -= row.exponent;
+    return join_log(ratio);
+}
+
+/* Where one class holds nearly everything, the sum's rounding is most of that class's surprise.
+ * Summing it apart from the rest recovers what was lost. */
+INLINE void add_by_size(vec *major, vec *minor, vec scaled, mass row) {
+    mask is_major = less(row.sum * HALF, scaled);
+    *major = add_if(is_major, *major, scaled);
+    *minor = add_if(~is_major, *minor, scaled);
+}
+
+/* What to add to a surprise for the rounding of the row's sum. */
+INLINE vec sum_error(mass row, vec major, vec minor) { return ((major - row.sum) + minor) / row.sum; }

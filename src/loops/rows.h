@@ -1,0 +1,155 @@
+/* What a row formula is written in. A formula sees a batch of rows, one per lane, whatever the
+ * traversal, and looks at their classes through passes:
+ *
+ *   REDUCTION(name, traits, given_type, folds, totals...) { total->... += ...; }
+ *   MAP(name, traits, given_type) { return ...; }
+ *   ROW_KERNEL(name, traits) { name(b, given)...; return loss; }
+ *
+ * A step sees `at` (an item), `given` (a struct of vectors, with a value per row) and `set`. */
+#pragma once
+#include "spans.h"
+
+typedef struct {
+    worker *worker;
+    const settings *set;
+    bool is_narrow;
+    int first;
+    mask live, bad;
+    vec label;
+    vec weight; /* what the row's gradient is multiplied by */
+} batch;
+
+typedef struct {
+} nothing;
+
+INLINE void run_pass(batch *b, const pass *p, step_function *step, const vec *given, vec *totals) {
+    worker *w = b->worker;
+    if (b->is_narrow) {
+        strip s = strip_across(&w->window, b->first, p->traits & PREFETCHES);
+        return pass_across(*p, step, s, given, b->set, &w->window, b->live, totals);
+    }
+    call request;
+    request.pass = p, request.first = b->first, request.live = b->live;
+    UNROLLED for (int g = 0; g < p->givens; g++) request.given[g] = given[g];
+    (w->plan->traversal == ACROSS ? replay_across : run_along)(w, &request);
+    FOR_EACH_TOTAL(t, *p) totals[t] = request.totals[t];
+}
+
+#define PASS(name, TRAITS, given_type, FOLDS)                                                      \
+    _Static_assert(sizeof(given_type) <= MAX_GIVEN * sizeof(vec) && sizeof FOLDS <= MAX_TOTALS + 1, \
+                   "too many vectors");                                                            \
+    static void name##_along(const window *, const call *, const settings *, vec *);               \
+    static void name##_across(const window *, const call *, const settings *, vec *);              \
+    static const pass name##_pass = {TRAITS, sizeof(given_type) / sizeof(vec), sizeof FOLDS - 1,   \
+                                     FOLDS,  name##_along, name##_across};                         \
+    static void name##_along(const window *win, const call *c, const settings *set, vec *totals) { \
+        pass_along(name##_pass, name##_step, win, c, *set, totals);                                \
+    }                                                                                              \
+    static void name##_across(const window *win, const call *c, const settings *set, vec *out) {   \
+        const settings own = *set;                                                                 \
+        const given_type given = *(const given_type *)c->given;                                    \
+        vec totals[MAX_TOTALS];                                                                    \
+        pass_across(name##_pass, name##_step, strip_across(win, c->first, true),                   \
+                    (const vec *)&given, &own, win, c->live, totals);                              \
+        FOR_EACH_TOTAL(t, name##_pass) out[t] = totals[t];                                         \
+    }
+
+#define STEP_ARGUMENTS(given_type)                                                                 \
+    item at, given_type given __attribute__((unused)), const settings *set __attribute__((unused))
+
+#define REDUCTION(name, TRAITS, given_type, FOLDS, ...)                                            \
+    typedef struct {                                                                               \
+        vec __VA_ARGS__;                                                                           \
+    } name##_totals;                                                                               \
+    _Static_assert(sizeof(name##_totals) == (sizeof FOLDS - 1) * sizeof(vec), "a fold per total"); \
+    INLINE void name##_add(name##_totals *total, STEP_ARGUMENTS(given_type));                      \
+    INLINE void name##_step(vec *totals, item at, const vec *given, const settings *set) {         \
+        name##_add((name##_totals *)totals, at, *(const given_type *)given, set);                  \
+    }                                                                                              \
+    PASS(name, TRAITS, given_type, FOLDS)                                                          \
+    INLINE name##_totals name(batch *b, given_type given) {                                        \
+        name##_totals totals;                                                                      \
+        run_pass(b, &name##_pass, name##_step, (const vec *)&given, (vec *)&totals);               \
+        return totals;                                                                             \
+    }                                                                                              \
+    INLINE void name##_add(name##_totals *total, STEP_ARGUMENTS(given_type))
+
+#define MAP(name, TRAITS, given_type)                                                              \
+    INLINE vec name##_at(STEP_ARGUMENTS(given_type));                                              \
+    INLINE void name##_step(vec *output, item at, const vec *given, const settings *set) {         \
+        *output = name##_at(at, *(const given_type *)given, set);                                  \
+    }                                                                                              \
+    PASS(name, WRITES | (TRAITS), given_type, "")                                                  \
+    INLINE void name(batch *b, given_type given) {                                                 \
+        run_pass(b, &name##_pass, name##_step, (const vec *)&given, NULL);                         \
+    }                                                                                              \
+    INLINE vec name##_at(STEP_ARGUMENTS(given_type))
+
+/* Each row's value of FL_X or FL_Y at its label. */
+INLINE vec picked(batch *b, int role) {
+    worker *w = b->worker;
+    const plan *p = w->plan;
+    real *picks = w->picks[role] + b->first;
+    if (b->is_narrow && p->streams >> role & 1) {
+        const stream *s = &w->window.streams[role];
+        const char *at = s->at[0] + b->first * sizeof(real);
+        vec value = ZERO, columns_left = b->label;
+        for (int j = w->window.columns; j--; at += s->step, columns_left -= 1)
+            value = choose(equal(columns_left, ZERO), load(at), value);
+        return value;
+    }
+    if (p->traversal == ALONG && p->streams >> role & 1) /* by now the rows are in cache */
+        gather(&p->operands[role], w->first_row + b->first, rows_in_batch(w, b->first),
+               w->labels + b->first, picks);
+    return load(picks);
+}
+
+/* Whether a row that counts needs a slower path. */
+INLINE bool any_live(const batch *b, mask m) { return RARELY(any(b->live & m)); }
+
+/* Fails the job if a row that counts holds a value outside the formula's domain. */
+INLINE void reject(batch *b, mask bad) { b->bad |= bad; }
+
+/* Stores a further per-sample result; the formula returns result 0. */
+INLINE void report(batch *b, int result, vec value, real if_not_live) {
+    real *to = b->worker->results[result];
+    if (to) store(to + b->first, choose(b->live, value, splat(if_not_live)));
+}
+
+typedef vec row_formula(batch *b, const settings *set);
+
+INLINE void each_batch(worker *w, bool is_narrow, row_formula *formula) {
+    const settings set = w->plan->settings;
+    const int rows = w->rows, batch_rows = is_narrow ? LANES : w->plan->batch_rows;
+    const real gradient_scale = w->plan->job->gradient_scale, *weights = w->weights;
+    running_sum total = {ZERO, ZERO};
+    mask bad = less(ZERO, ZERO);
+    for (int first = 0; first < rows;) {
+        vec chain = ZERO;
+        for (int end = min_of(rows, first + CHAIN * batch_rows); first < end; first += batch_rows) {
+            vec weight = weights ? load(weights + first) : ONE;
+            if (!is_narrow || RARELY(rows - first < LANES))
+                weight = keep(first_lanes(min_of(batch_rows, rows - first)), weight);
+            batch b = {w, &set, is_narrow, first, differs(weight, ZERO), less(ZERO, ZERO),
+                       set.has_labels ? load(w->labels + first) : -ONE, weight * gradient_scale};
+            vec loss = formula(&b, &set) * weight;
+            report(&b, 0, loss, 0);
+            chain = add_if(b.live, chain, loss);
+            bad |= b.bad & b.live;
+        }
+        add_to(&total, chain);
+    }
+    w->tile_total = value_of(total);
+    w->tile_is_bad = any(bad);
+}
+
+#define ROW_KERNEL(name, TRAITS)                                                                   \
+    INLINE vec name##_formula(batch *b, const settings *set);                                      \
+    __attribute__((noinline)) static void name##_narrow(worker *w) {                               \
+        each_batch(w, true, name##_formula);                                                       \
+    }                                                                                              \
+    static void name##_tile(worker *w) {                                                           \
+        w->plan->traversal == NARROW ? name##_narrow(w) : each_batch(w, false, name##_formula);    \
+    }                                                                                              \
+    static const kernel name##_kernel = {#name, name##_tile, TRAITS};                              \
+    INLINE vec name##_formula(batch *b, const settings *set __attribute__((unused)))

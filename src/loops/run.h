@@ -1,0 +1,107 @@
+/* Drives a job: blocks to threads, tiles to the kernel, and the blocks' totals to an ordered sum. */
+#pragma once
+#include <stdlib.h>
+
+#include "samples.h"
+#include "spans.h"
+
+INLINE void open_tile(worker *w) {
+    const plan *p = w->plan;
+    stage_samples(w);
+    if (p->traversal == NARROW) {
+        w->window.first_column = 0;
+        w->window.columns = p->width;
+        FOR_EACH_BIT(role, p->streams) open_narrow(w, role);
+    }
+    if (p->settings.has_labels) {
+        unsigned picked_later = p->traversal == ACROSS ? 0 : p->streams;
+        FOR_EACH_BIT(role, p->job->roles & (READS_X | READS_Y) & ~picked_later)
+            gather(&p->operands[role], w->first_row, w->rows, w->labels, w->picks[role]);
+    }
+    for (int group = 0; p->traversal == ACROSS && group * LANES < w->rows; group++) {
+        notebook *notes = &w->notebooks[group];
+        notes->known = notes->replayed = 0, notes->waiting.pass = NULL;
+    }
+
+    const operand *result = &p->operands[FL_RESULT];
+    w->first_result = (char *)w->results[0];
+    if (w->first_result && p->kernel->traits & ELEMENTWISE &&
+        fills_whole_vectors(result, (area){w->first_row, 0, w->rows, 1}))
+        w->first_result = result->data + run_at(&result->samples, w->first_row, 1).offset;
+}
+
+INLINE void close_tile(worker *w) {
+    const plan *p = w->plan;
+    if (p->traversal == NARROW && p->settings.has_output) close_narrow(w);
+    if (w->first_result == (char *)w->results[0])
+        FOR_EACH_BIT(i, p->job->roles >> FL_RESULT)
+            move_samples(&p->operands[FL_RESULT + i], w->first_row, w->rows, w->results[i]);
+    add_to(&w->total, w->tile_total);
+    w->is_bad |= w->tile_is_bad;
+}
+
+typedef struct {
+    worker *team;
+    double totals[MAX_BLOCKS], weights[MAX_BLOCKS];
+} block_results;
+
+static void run_block(void *context, int block, int thread) {
+    block_results *results = context;
+    worker *w = &results->team[thread];
+    const plan *p = w->plan;
+    const int64_t first = block * p->block_rows, end = min_of(first + p->block_rows, p->samples);
+    w->total = w->total_weight = (running_sum){ZERO, ZERO};
+    for (w->first_row = first; w->first_row < end; w->first_row += w->rows) {
+        w->rows = min_of(p->tile_rows, end - w->first_row);
+        if (w->is_bad || must_stop(w, w->rows * max_of(p->width, 1))) break;
+        open_tile(w);
+        do p->kernel->run_tile(w);
+        while (p->traversal == ACROSS && answer_across(w));
+        close_tile(w);
+    }
+    results->totals[block] = sum_of_lanes(w->total);
+    results->weights[block] = p->is_weighted ? sum_of_lanes(w->total_weight) : end - first;
+}
+
+/* Scratch memory stays within the library's promise however many CPUs there are. */
+INLINE int affordable_threads(const plan *p, int64_t bytes_each) {
+    int64_t budget = (2 << 20) + p->samples * p->width / 64 * p->operands[FL_X].item_size;
+    return clamp(budget / bytes_each, 1, p->threads);
+}
+
+static fl_status run_kernel(fl_job *job, const kernel *k) {
+    plan p;
+    make_plan(&p, job, k);
+
+    _Alignas(64) char on_stack[16384]; /* enough for a tiny call */
+    worker sample;
+    arena lead = {0}, other = {0};
+    equip(&sample, &p, &lead, true);
+    if (p.threads > 1) {
+        equip(&sample, &p, &other, false);
+        p.threads = affordable_threads(&p, other.used + sizeof(worker));
+    }
+    size_t bytes = p.threads * sizeof(worker) + lead.used + (p.threads - 1) * other.used;
+    char *on_heap = bytes > sizeof on_stack ? malloc(bytes + 64) : NULL;
+    if (bytes > sizeof on_stack && !on_heap) return FL_NO_MEMORY;
+
+    arena scratch = {on_heap ? on_heap + -(uintptr_t)on_heap % 64 : on_stack, 0};
+    block_results results;
+    results.team = take(&scratch, p.threads * sizeof(worker));
+    for (int i = 0; i < p.threads; i++) {
+        equip(&results.team[i], &p, &scratch, i == 0);
+        results.team[i].team = results.team;
+    }
+
+    if (p.blocks == 1)
+        run_block(&results, 0, 0);
+    else
+        fl_parallel_for(p.blocks, p.shares_rows ? 1 : p.threads, run_block, &results);
+    job->total = pairwise_sum(results.totals, p.blocks);
+    job->total_weight = pairwise_sum(results.weights, p.blocks);
+
+    bool is_bad = false;
+    for (int i = 0; i < p.threads; i++) is_bad |= results.team[i].is_bad;
+    free(on_heap);
+    return p.watch.stopped ? FL_INTERRUPTED : is_bad ? FL_BAD_VALUE : FL_OK;
+}

@@ -1,0 +1,81 @@
+/* log(2^e m) = e log 2 + 2 atanh(s), with m near 1 and s = (m - 1) / (m + 1).
+ * vlog is within 2 ULP; tools/check_math.py measures it. */
+#pragma once
+#include "polynomial.h"
+
+/* A logarithm kept as exponent * log 2 + fraction, so that exponents cancel exactly. */
+typedef struct {
+    vec exponent, fraction;
+} split_log;
+
+INLINE vec join_log(split_log x) { return mul_add(x.exponent, splat(LN2), x.fraction); }
+
+/* Between these, exponents can be taken apart by integer arithmetic. */
+#define LOWEST_TAME splat(4 * REAL_MIN)
+#define HIGHEST_TAME splat(REAL_MAX / 8)
+
+/* Brings x between the tame bounds and returns the exponent taken out of it: infinite for 0 and
+ * infinity, NaN where there is no logarithm. */
+INLINE vec tame(vec *x) {
+    mask tiny = less(*x, LOWEST_TAME), huge = less(HIGHEST_TAME, *x);
+    mask regular = less(ZERO, *x) & less(*x, splat(INF));
+    vec exponent = keep(huge, splat(64)) - keep(tiny, splat(64));
+    vec extreme = choose(equal(*x, ZERO), splat(-INF), choose(huge, *x, splat(NOT_A_NUMBER)));
+    *x = choose(regular, *x * choose(tiny, splat(0x1p64), choose(huge, splat(0x1p-64), ONE)), ONE);
+    return choose(regular, exponent, extreme);
+}
+
+#define EXPONENT_FIELD (~(word)0 << MANTISSA_BITS)
+
+/* The signed number in the exponent field. Most instruction sets cannot convert 64-bit integers. */
+INLINE vec exponent_in(uvec bits) {
+    const real low_bits_count = (word)1 << MANTISSA_BITS;
+    vec biased = (vec)((bits >> MANTISSA_BITS) ^ (uvec)splat(low_bits_count + 2 * MAX_EXPONENT + 2));
+    return biased - (low_bits_count + 2 * MAX_EXPONENT + 2);
+}
+
+/* log(x + error), for an error below x's last place. */
+INLINE vec log_corrected(vec x, vec error, bool has_error) {
+    vec exponent = -ZERO;
+    mask is_tame = at_most(LOWEST_TAME, x) & at_most(x, HIGHEST_TAME);
+    if (RARELY(any(~is_tame))) exponent = tame(&x), error = keep(is_tame, error);
+
+    uvec shift = ((uvec)x - (uvec)splat(0.70710678118654752440)) & EXPONENT_FIELD;
+    vec f = (vec)((uvec)x - shift) - 1;
+    if (has_error) f = mul_add(error, (vec)((uvec)ONE - shift), f);
+    /* 2s = f - s f keeps the division's error away from the leading term. */
+    vec s = f / (2 + f), z = s * s;
+    vec fraction = mul_add(s, mul_add(z, POLYNOMIAL(z, ATANH), -f), f);
+    return join_log((split_log){exponent + exponent_in(shift), fraction});
+}
+
+INLINE vec vlog(vec x) { return log_corrected(x, ZERO, false); }
+
+/* log(base + x) without rounding the sum, for a base of 0 or 1. */
+INLINE vec log_of_sum(vec base, vec x) {
+    vec sum = base + x;
+    return log_corrected(sum, x - (sum - base), true);
+}
+
+INLINE vec vlog1p(vec x) { return log_of_sum(ONE, x); }
+
+/* log(1 + x) for 0 <= x <= 1, which needs no reduction. */
+INLINE vec log1p_of_unit(vec x) {
+    vec s = x / (2 + x), z = s * s;
+    return mul_add(s, mul_add(z, POLYNOMIAL(z, ATANH_WIDE), -x), x);
+}
+
+/* log(a / b). The quotient is never formed, so it neither overflows nor rounds. */
+INLINE split_log split_log_ratio(vec a, vec b) {
+    vec exponent = -ZERO;
+    if (RARELY(any(less(vmin(a, b), LOWEST_TAME) | not_less(a + b, HIGHEST_TAME))))
+        exponent = tame(&a) - tame(&b);
+
+    uvec shift = ((uvec)a - (uvec)b + ((word)1 << (MANTISSA_BITS - 1))) & EXPONENT_FIELD;
+    vec near_a = (vec)((uvec)b + shift);
+    vec s = (a - near_a) / (a + near_a), z = s * s;
+    return (split_log){exponent + exponent_in(shift),
+                       s * mul_add(z, POLYNOMIAL(z, ATANH), splat(2))};
+}
+
+INLINE vec log_ratio(vec a, vec b) { return join_log(split_log_ratio(a, b)); }

@@ -1,0 +1,24 @@
+#pragma once
+#include "coefficients.h"
+
+#define LN2 ((real)0.693147180559945309417)
+
+INLINE vec horner(vec x, const real *coefficients, int count) {
+    vec sum = splat(coefficients[count - 1]);
+    UNROLLED for (int i = count - 2; i >= 0; i--) sum = mul_add(sum, x, splat(coefficients[i]));
+    return sum;
+}
+
+#define POLYNOMIAL(x, coefficients) horner(x, coefficients, sizeof coefficients / sizeof(real))
+
+/* A constant to twice the working precision. */
+typedef struct {
+    real high, low;
+} precise;
+
+/* (high + low) / divisor */
+static inline precise precise_quotient(double high, double low, double divisor) {
+    double quotient = high / divisor;
+    double remainder = FL_BITS == 32 ? 0 : __builtin_fma(-quotient, divisor, high) + low;
+    return (precise){quotient, (quotient - (real)quotient) + remainder / divisor};
+}

@@ -1,0 +1,81 @@
+/* The vector layer. Formulas use C operators on `vec`, and these primitives from the header of the
+ * instruction set being built:
+ *
+ *   less, at_most, equal       comparisons that are false for NaN; masks combine with & | ~
+ *   not_less, differs          comparisons that are true for NaN
+ *   lane_bits(m)               a bit per lane
+ *   choose(m, yes, no), keep(m, x), add_if(m, sum, x)
+ *   vmax(a, b), vmin(a, b)     b where either is NaN
+ *   vsqrt, mul_add             mul_add rounds once if HAS_FMA
+ *   zip_low, zip_high          interleave within each 128-bit quad
+ *   load_quads, store_quad     a quad at a time, for transposes
+ *   load_float16, load_bfloat16
+ *   store_past_cache           aligned; visible to other threads after finish_stores()
+ *   look_up(table, index)      by the index's lowest bits; with times_pow2, if HAS_TABLE_LOOKUP
+ */
+#pragma once
+#include FL_ISA_HEADER
+
+#define ZERO splat(0)
+#define ONE splat(1)
+#define SIGN_BIT ((word)1 << (FL_BITS - 1))
+
+INLINE bool any(mask m) { return lane_bits(m) != 0; }
+INLINE vec vabs(vec x) { return (vec)((uvec)x & ~SIGN_BIT); }
+INLINE mask is_nan(vec x) { return differs(x, x); }
+INLINE mask is_finite(vec x) { return less(vabs(x), splat(INF)); }
+
+/* -1, 0 or 1; NaN stays. */
+INLINE vec sign(vec x) { return choose(less(ZERO, x), ONE, choose(less(x, ZERO), -ONE, x)); }
+
+/* a * b, but 0 where a is 0 whatever b is: the rule behind 0 log 0 = 0. */
+INLINE vec times_or_zero(vec a, vec b) { return keep(differs(a, ZERO), a * b); }
+
+/* 0, 1, 2, ... */
+INLINE vec lane_numbers(void) {
+    static const real numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return load(numbers);
+}
+
+INLINE mask first_lanes(int64_t count) { return less(lane_numbers(), splat(count)); }
+
+/* Lane i takes lane i ^ distance. */
+INLINE vec swap_lanes(vec x, int distance) {
+#ifdef __clang__
+    vec swapped = x;
+    UNROLLED for (int i = 0; i < LANES; i++) swapped[i] = x[i ^ distance];
+    return swapped;
+#else
+    static const integer numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return __builtin_shuffle(x, (ivec)load(numbers) ^ distance);
+#endif
+}
+
+/* a * b - c with the product unrounded, for c close to it. */
+INLINE vec product_minus(vec a, vec b, vec c) {
+    if (HAS_FMA) return mul_add(a, b, -c);
+    const word high_half = ~(word)0 << (MANTISSA_BITS / 2 + 1);
+    vec a_high = (vec)((uvec)a & high_half), b_high = (vec)((uvec)b & high_half);
+    return (a_high * b_high - c) + ((a - a_high) * b + a_high * (b - b_high));
+}
+
+#if !HAS_TABLE_LOOKUP
+/* x * 2^n for a whole n in the normal range; infinite above it. */
+INLINE vec times_pow2(vec x, vec n) {
+    const real bias_in_low_bits = (real)((word)1 << MANTISSA_BITS) + MAX_EXPONENT;
+    vec biased = vmin(splat(MAX_EXPONENT + 1), n) + bias_in_low_bits;
+    return x * (vec)((uvec)biased << MANTISSA_BITS);
+}
+#endif
+
+/* Transposes the QUAD x QUAD square in each quad of the vectors. */
+INLINE void transpose_quads(vec x[QUAD]) {
+    UNROLLED for (int round = 1; round < QUAD; round *= 2) {
+        vec zipped[QUAD];
+        UNROLLED for (int i = 0; i < QUAD / 2; i++) {
+            zipped[2 * i] = zip_low(x[i], x[i + QUAD / 2]);
+            zipped[2 * i + 1] = zip_high(x[i], x[i + QUAD / 2]);
+        }
+        UNROLLED for (int i = 0; i < QUAD; i++) x[i] = zipped[i];
+    }
+}
