@@ -28,9 +28,19 @@ cdef class Variable:
     """Marks the argument to differentiate by. The job that meets it leaves the gradient here."""
 
     cdef public object value, out, gradient
+    cdef bint overwritten
 
     def __init__(self, value, out=None):
         self.value, self.out = value, out
+
+
+def value_of(argument):
+    return (<Variable>argument).value if type(argument) is Variable else argument
+
+
+def is_intact(argument):
+    """Whether the argument can be read again: its gradient did not replace an input."""
+    return not (type(argument) is Variable and (<Variable>argument).overwritten)
 
 
 @cython.final
@@ -184,6 +194,7 @@ cdef class Job:
         if self.variable is not None:
             gradient = self.output_like(FL_OUT, self.x, self.variable.out)
             self.variable.gradient = gradient if self.variable.out is None else self.variable.out
+            self.variable.overwritten = self.overwrites_input
 
     # Running
 
@@ -238,12 +249,12 @@ cdef class Job:
         cdef bint is_weighted = self.has(FL_WEIGHT) or self.has(FL_Z)
         if not self.c.in_float64 and (
             not isfinite(self.c.total + self.c.total_weight)
-            or (is_weighted and self.c.total_weight < 1e-5 and fabs(self.c.total) < 1e-25)
+            or (is_weighted and fabs(self.c.total) < 1e-25 * max(self.c.total_weight, 1))
         ):
             self.c.in_float64 = True
             self.run_without(1 << FL_OUT)
         cdef bint overflows = isinf(self.c.total) or isinf(self.c.total_weight)
-        if for_mean and self.has_float64 + is_weighted and self.c.weight_scale == 1 and (
+        if for_mean and self.c.weight_scale == 1 and (
             overflows or 0 < self.c.total_weight < 1e-100
         ):
             self.c.weight_scale = 2.0 ** (-80 if overflows else 400)

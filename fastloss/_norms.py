@@ -6,7 +6,7 @@ import sys
 import numpy as np
 
 from ._arrays import as_array, as_output, result_dtype
-from ._core import Kernel, Variable, number
+from ._core import Kernel, Variable, is_intact, number, value_of
 from ._slices import sample_slices
 from ._types import Array, Axes, Input, Loss
 
@@ -50,7 +50,7 @@ def distance(a: Input, b: Input, ord: float = 2, axis: Axes = -1, *, keepdims: b
     >>> distance([[3, 4], [0, 1]], [0, 0])
     array([5., 1.])
     """
-    first = as_array(a.value if isinstance(a, Variable) else a, "a")
+    first = as_array(value_of(a), "a")
     second = as_array(b, "b")
     if first.shape == second.shape:
         return _norm(_DISTANCES, a if isinstance(a, Variable) else first, second, ord, axis, keepdims)
@@ -90,5 +90,13 @@ def lp_penalty(weights: Input, p: float = 2, *, strength: float = 1.0) -> Loss:
     """
     order = number("p", p, 0, _LARGEST)
     strength = number("strength", strength, 0, _LARGEST)
-    scale = None if strength == 1 else strength
-    return _PENALTY.element_loss(weights, None, scale, "sum", order, in_float64=_needs_float64(order))
+    total = _PENALTY.element_loss(weights, None, None, "sum", order, strength, in_float64=_needs_float64(order))
+    if strength == 1:
+        return total
+    out_of_range = total == math.inf if strength < 1 else total < 1e-30
+    if not (out_of_range and order and is_intact(weights)):
+        return np.float64(strength * float(total))
+    # The norm is in range where the sum is not.
+    size = _NORMS[None].reduce_rows(value_of(weights), None, False, order, is_loss=True, in_float64=True)
+    with np.errstate(all="ignore"):
+        return np.float64(np.longdouble(size) ** order * strength)

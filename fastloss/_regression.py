@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 
-from ._core import Kernel, Variable, number
+from ._core import Kernel, Variable, is_intact, number, value_of
 from ._errors import VARIANCE, Argument
 from ._types import Input, Loss, Reduction
 
@@ -31,7 +31,7 @@ def mse_loss(pred: Input, target: Input, *, sample_weight: Input = None, reducti
     2.5
     """
     loss = _SQUARED.element_loss(pred, target, sample_weight, reduction, 1.0)
-    if reduction == "mean" and loss == math.inf and getattr(pred, "out", None) is None:
+    if reduction == "mean" and loss == math.inf and is_intact(pred):
         root = float(_root_mean_square(pred, target, sample_weight))  # one square may be too large
         return np.float64(root * root)
     return loss
@@ -52,7 +52,7 @@ def rmse_loss(pred: Input, target: Input, *, sample_weight: Input = None) -> np.
 
 
 def _root_mean_square(pred: Input, target: Input, sample_weight: Input) -> np.float64:
-    values = pred.value if isinstance(pred, Variable) else pred
+    values = value_of(pred)
     mean = _SQUARED.element_loss(values, target, sample_weight, "mean", 1.0)
     if not (mean < 1e-30 or mean == math.inf):
         return np.float64(math.sqrt(mean))

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from cases import RELATIVE, assert_close, distributions, each_case, has_gradient
+from cases import RELATIVE, assert_close, counts, distributions, each_case, has_gradient, one_hot, unit
 from layouts import LAYOUTS, contiguous, fortran
 
 import fastloss as fl
@@ -15,6 +15,19 @@ def argnums(case):
 def is_smooth(case):
     """Zero probabilities are on the edge of the domain."""
     return has_gradient(case) and case.makers[0] is not distributions
+
+
+def size_of_operands(case, arrays, gradient):
+    """0 where a gradient must have relative accuracy; else the size of what its formula subtracts."""
+    soft = case.makers[-1] in (distributions, one_hot, unit) or "label_smoothing" in case.options
+    if not (soft or case.subtracts or case.name.startswith("kl") or case.name.startswith("entropy")):
+        return 0
+    samples = len(gradient) if case.takes("axis") else gradient.size
+    if case.makers[0] is counts:
+        term = 1 / np.minimum.reduce([x.sum(-1, keepdims=True) for x in arrays])
+    else:
+        term = np.ptp(arrays[0], -1, keepdims=True) + 1 if case.name.startswith("kl") else 1
+    return np.abs(gradient).max(-1, keepdims=True) + term / samples
 
 
 @each_case(is_smooth)
@@ -48,7 +61,7 @@ def test_every_traversal_and_precision_agrees(case, isa, dtype, rng):
         for argnum in argnums(case):
             function = fl.value_and_grad(case.function, argnum)
             expected = function(*wide, **options)[1]
-            operands = np.abs(expected).max(-1, keepdims=True)
+            operands = size_of_operands(case, wide, expected)
             for layout in LAYOUTS:
                 gradient = function(*map(layout, arrays), **options)[1]
                 assert gradient.dtype == dtype
@@ -65,7 +78,7 @@ def test_gradient_into_out_and_over_the_input(case, isa, dtype, rng):
             for out in (np.empty(shape, dtype), arrays[0]):
                 value, gradient = fl.value_and_grad(case.function, out=out)(*arrays, **options)
                 assert gradient is out
-                assert value == expected[0]
+                np.testing.assert_array_equal(value, expected[0])
                 np.testing.assert_array_equal(gradient, expected[1])
 
 

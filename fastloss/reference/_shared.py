@@ -102,6 +102,7 @@ class Classes:
         sharp, spread = 1 - real(smoothing), real(smoothing) / real(max(classes, 1))
         if self.soft is not None:
             losses = times((sharp * self.soft + spread) * weights, costs).sum(-1)
+            losses = np.where(np.isnan(costs).any(-1), np.nan, losses)
             return reduce(losses, sample_weight, reduction)
         counts = weights[self.labels[..., 0]] * self.kept
         losses = times(sharp * counts, np.take_along_axis(costs, self.labels, -1)[..., 0])

@@ -84,7 +84,8 @@ ROW_KERNEL(nll, ROWS_UNREAD) {
 }
 
 REDUCTION(target_dot, READS_X | READS_Y | READS_Z | PREFETCHES, nothing, "+<", sum, lowest_target) {
-    total->sum += times_or_zero(at.y * at.z, at.x);
+    vec target = at.y * at.z;
+    total->sum = add_if(differs(target, ZERO) | is_nan(at.x), total->sum, target * at.x);
     total->lowest_target = vmin(at.y, total->lowest_target);
 }
 

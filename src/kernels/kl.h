@@ -50,7 +50,7 @@ REDUCTION(kl_sums, READS_X | READS_Y | PREFETCHES, logit_pair, "++++++<", p_othe
 typedef struct {
     logit_pair pair;
     normalizer p, q;
-    vec kl, log_mean; /* KL and L */
+    vec kl, log_mean, mean_u; /* KL, L and E[u] */
     mask cancels;
 } divergence;
 
@@ -60,6 +60,7 @@ INLINE divergence measure_divergence(batch *b, logit_pair pair) {
                     .p = normalizer_from(pair.top_p, sums.p_others, sums.p_ties),
                     .q = normalizer_from(pair.top_q, sums.q_others, sums.q_ties)};
     vec mean_u = sums.u / (1 + d.p.rest), mean_g = sums.g / (1 + d.p.rest);
+    d.mean_u = mean_u;
     mask close = less(mean_g, splat(0.25)); /* which keeps |L| below 1 */
     d.log_mean = log_of_sum(keep(close, ONE),
                             choose(close, mean_u + mean_g,
@@ -89,13 +90,14 @@ INLINE divergence logit_divergence(batch *b) {
 
 typedef struct {
     logit_pair pair;
-    vec log_mean, kl, per_p, per_q, weight;
+    vec log_mean, mean_u, per_p, per_q, weight;
 } kl_slope;
 
 MAP(write_kl_slope, READS_X | READS_Y, kl_slope) {
     vec p = exp_gap(at.x, given.pair.top_p, set) * given.per_p;
-    vec u = log_odds(at, given.pair, set) - given.log_mean;
-    if (!set->gradient_of_y) return times_or_zero(p, -u - given.kl) * given.weight;
+    vec u = log_odds(at, given.pair, set);
+    if (!set->gradient_of_y) return times_or_zero(p, given.mean_u - u) * given.weight;
+    u -= given.log_mean;
     vec q = exp_gap(at.y, given.pair.top_q, set) * given.per_q;
     return choose(less(vabs(u), ONE), p * (u + exp_remainder(u)), q - p) * given.weight;
 }
@@ -103,7 +105,7 @@ MAP(write_kl_slope, READS_X | READS_Y, kl_slope) {
 ROW_KERNEL(kl_divergence_with_logits, 0) {
     divergence d = logit_divergence(b);
     if (set->has_output)
-        write_kl_slope(b, (kl_slope){d.pair, d.log_mean, d.kl, 1 / (1 + d.p.rest), 1 / (1 + d.q.rest),
+        write_kl_slope(b, (kl_slope){d.pair, d.log_mean, d.mean_u, 1 / (1 + d.p.rest), 1 / (1 + d.q.rest),
                                      b->weight * set->coldness + 0 * (d.p.rest + d.q.rest)});
     return d.kl;
 }

@@ -9,8 +9,10 @@ ELEMENT_KERNEL(absolute_error, CHEAP) {
 
 /* Option 0 scales the residual, for callers whose result is in range though its square is not. */
 ELEMENT_KERNEL(squared_error, CHEAP) {
-    vec residual = (at.x - at.y) * set->option[0];
-    return (outcome){.value = residual * residual, .gradient = residual * (2 * set->option[0])};
+    const real scale = set->option[0];
+    bool may_overflow = FL_BITS == 64 && scale == 0x1p-600;
+    vec residual = may_overflow ? at.x * scale - at.y * scale : (at.x - at.y) * scale;
+    return (outcome){.value = residual * residual, .gradient = residual * (2 * scale)};
 }
 
 /* Option 0 is delta. */
@@ -29,14 +31,13 @@ ELEMENT_KERNEL(gaussian_nll, 0) {
                      slope, at_most(at.z, ZERO) | equal(at.z, splat(INF))};
 }
 
-/* |x|^p, where p is option 0. At 0 the gradient is 0. */
-ELEMENT_KERNEL(power_penalty, 0) {
-    const real p = set->order.high;
-    vec size = vabs(at.x);
-    if (p == 2) return (outcome){.value = size * size, .gradient = 2 * at.x};
-    if (p == 1) return (outcome){.value = size, .gradient = sign(at.x)};
-    if (p == 0) return (outcome){.value = sign(size), .gradient = 0 * sign(size)};
-    return (outcome){
-        .value = power_of_ratio(size, ONE, set->order),
-        .gradient = set->has_output ? times_or_zero(p * sign(at.x), power_of_ratio(size, ONE, set->order_less_one)) : ZERO};
+/* |x|^p, where p is option 0; option 1 multiplies the gradient, which is 0 at 0. */
+ELEMENT_KERNEL(power_penalty, CHEAP) {
+    const real p = set->order.high, strength = set->option[1];
+    vec size = vabs(at.x), slope = sign(at.x) * (p * strength);
+    if (p == 2) return (outcome){.value = size * size, .gradient = at.x * (2 * strength)};
+    if (p == 1) return (outcome){.value = size, .gradient = slope};
+    if (p == 0) return (outcome){.value = sign(size), .gradient = slope};
+    return (outcome){.value = power_of_ratio(size, ONE, set->order),
+                     .gradient = times_or_zero(slope, power_of_ratio(size, ONE, set->order_less_one))};
 }

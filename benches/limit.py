@@ -1,0 +1,57 @@
+"""The memory limit of a workload: a bare read of its inputs, or a copy if it writes as much."""
+
+import ctypes
+import functools
+import itertools
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from fastloss._arrays import result_dtype
+from fastloss._types import Array
+from fastloss.workloads import TRANSFORMS, Workload, seconds_per_call
+
+
+@functools.cache
+def bare_loops() -> ctypes.CDLL:
+    with tempfile.TemporaryDirectory() as folder:
+        library, source = Path(folder, "limit.so"), Path(__file__).with_suffix(".c")
+        flags = ["-O3", "-march=native", "-fopenmp", "-shared", "-fPIC"]
+        subprocess.run(["cc", *flags, source, "-o", library], check=True)
+        return ctypes.CDLL(str(library))
+
+
+def memory_of(array: Array) -> tuple[ctypes.c_void_p, ctypes.c_int64]:
+    """All the bytes from the first element to the last; a slice's gaps share their cache lines."""
+    reach = sum((size - 1) * stride for size, stride in zip(array.shape, array.strides, strict=True))
+    return array.ctypes.data_as(ctypes.c_void_p), ctypes.c_int64(reach + array.itemsize)
+
+
+def bind_limit(read: list[Array], copied: Array | None, reuses_output: bool) -> Callable[[], None]:
+    """The fastest of the ways to read some arrays and copy another."""
+    loops, memories = bare_loops(), [memory_of(array) for array in read]
+    if copied is not None:
+        source, spread = memory_of(copied), max(result_dtype(copied).itemsize // copied.itemsize, 1)
+        size = source[1].value * spread
+        kept = np.ones(size, np.uint8) if reuses_output else None
+
+    def move(ahead: int, streams: bool) -> None:
+        for memory in memories:
+            loops.bare_read(*memory, ahead)
+        if copied is not None:
+            out = np.empty(size, np.uint8) if kept is None else kept
+            loops.bare_copy(ctypes.c_void_p(out.ctypes.data), *source, spread, ahead, streams)
+
+    ways = itertools.product((0, 4096), (False, True) if reuses_output else (False,))
+    return min((functools.partial(move, *way) for way in ways), key=lambda way: seconds_per_call(way, 0.04))
+
+
+def bind_workload_limit(work: Workload, arrays: list[Array], options: dict[str, object]) -> Callable[[], None]:
+    inputs = arrays + [value for value in options.values() if isinstance(value, np.ndarray)]
+    unreduced = options.get("reduction") == "none" and not options.keys() & {"axis"}
+    if work.gradient or work.function in TRANSFORMS or unreduced:
+        return bind_limit(inputs[1:], inputs[0], work.out)
+    return bind_limit(inputs, None, False)

@@ -1,0 +1,109 @@
+"""Races fastloss against its peers and the memory limit.
+
+Each contender has its own process, which is stopped while the others run, because idle OpenMP
+workers spin. Rounds alternate between contenders, and the median round counts.
+"""
+
+import argparse
+import dataclasses
+import json
+import os
+import signal
+import statistics
+import subprocess
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import report
+import sweep
+
+from fastloss.workloads import STANDARD, Workload
+
+HUGE_PAGES = {"THP_MEM_ALLOC_ENABLE": "1"}
+CONTENDERS = {
+    "fastloss": {}, "limit": {}, "NumPy": {}, "torch": {}, "torch (THP)": HUGE_PAGES,
+    "torch.compile": {}, "torch.compile (THP)": HUGE_PAGES, "JAX": {}, "ONNX Runtime": {}, "NumKong": {},
+}  # fmt: skip
+AVX2 = {
+    "FASTLOSS_ISA": "avx2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+}
+WITHOUT_AVX2_SWITCH = {"ONNX Runtime", "NumKong"}
+
+
+class Contender:
+    def __init__(self, name: str, environment: dict[str, str]) -> None:
+        self.process = subprocess.Popen(
+            [sys.executable, Path(__file__).with_name("contender.py"), name],
+            env=os.environ | environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1,
+        )
+
+    def ask(self, **request: Any) -> dict[str, Any]:
+        self.process.send_signal(signal.SIGCONT)
+        print(json.dumps(request), file=self.process.stdin)
+        answer = json.loads(self.process.stdout.readline())
+        self.process.send_signal(signal.SIGSTOP)
+        return answer
+
+
+def race(work: Workload, contenders: dict[str, Contender], rounds: int) -> dict[str, Any]:
+    exact = [str(value) for value in work.exact(*work.make_inputs())]
+    results = {}
+    for name, contender in contenders.items():
+        answer = contender.ask(work=dataclasses.asdict(work), exact=exact)
+        if answer.pop("runs"):
+            results[name] = answer | {"rounds": []}
+    for _ in range(rounds):
+        for name, result in results.items():
+            result["rounds"].append(contenders[name].ask(budget=0.04)["seconds"])
+    for result in results.values():
+        result["seconds"] = statistics.median(result.pop("rounds"))
+    return results
+
+
+def run(works: Iterable[Workload], threads: int, avx2: bool, rounds: int) -> Iterable[dict[str, Any]]:
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
+    contenders = {
+        name: Contender(name, environment | (AVX2 if avx2 else {}))
+        for name, environment in CONTENDERS.items()
+        if not (avx2 and name in WITHOUT_AVX2_SWITCH)
+    }
+    try:
+        for work in works:
+            yield {"case": str(work), "work": dataclasses.asdict(work), "results": race(work, contenders, rounds)}
+    finally:
+        for contender in contenders.values():
+            contender.process.kill()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suite", choices=["standard", "sweep", "widths"])
+    parser.add_argument("--count", type=int, default=50, help="cases in a sweep")
+    parser.add_argument("--seed", type=int, default=0, help="of the sweep")
+    parser.add_argument("--only", default="", help="run the cases whose name contains this")
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--avx2", action="store_true", help="force AVX2 on every side")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--save", type=Path, help="write the measurements here, for report.py")
+    arguments = parser.parse_args()
+
+    works = {"standard": STANDARD, "sweep": sweep.draw(arguments.count, arguments.seed), "widths": sweep.WIDTHS}[arguments.suite]
+    works = [work for work in works if arguments.only in str(work)]
+    races = []
+    print(report.HEADER)
+    for each in run(works, arguments.threads, arguments.avx2, arguments.rounds):
+        races.append(each)
+        print(report.row(each), flush=True)
+        if arguments.save:
+            arguments.save.parent.mkdir(parents=True, exist_ok=True)
+            arguments.save.write_text(json.dumps({"arguments": sys.argv[1:], "races": races}))
+    print(f"\n{report.summary(races)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,192 @@
+"""Benchmark inputs, shared by `fastloss bench` and the repository's benches/."""
+
+import functools
+import inspect
+import math
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from . import reference
+from ._arrays import BFLOAT16, as_array, result_dtype, widen
+from ._gradients import value_and_grad
+from ._types import Array
+
+# The arrays that each function takes.
+SIGNATURES = {
+    **dict.fromkeys(["log_softmax", "softmax", "logsumexp", "entropy_with_logits"], ("logits",)),
+    **dict.fromkeys(["sigmoid", "log_sigmoid", "norm", "lp_penalty"], ("logits",)),
+    **dict.fromkeys(["cross_entropy", "nll_loss", "multiclass_hinge_loss"], ("logits", "labels")),
+    **dict.fromkeys(["binary_cross_entropy_with_logits", "hinge_loss"], ("logits", "bits")),
+    **dict.fromkeys(["kl_divergence_with_logits", "distance", "mae_loss", "mse_loss"], ("logits", "logits")),
+    **dict.fromkeys(["rmse_loss", "huber_loss", "gaussian_nll_loss"], ("logits", "logits")),
+    "logit": ("unit",),
+    "binary_cross_entropy": ("unit", "bits"),
+    "cross_entropy_with_probs": ("probs", "labels"),
+    "entropy": ("probs",),
+    "kl_divergence": ("probs", "probs"),
+}
+TRANSFORMS = {"log_softmax", "softmax", "sigmoid", "log_sigmoid", "logit"}
+
+
+@dataclass(frozen=True)
+class Workload:
+    """One call to time. `shape` is (samples, classes), or has its classes on axis 1."""
+
+    function: str
+    shape: tuple[int, ...]
+    dtype: str = "float32"
+    options: dict[str, Any] = field(default_factory=dict)
+    target: str = ""  # "soft", "ignored", or the dtype of labels or bits
+    weights: str = ""  # "sample_weight", "class_weight" or "pos_weight"
+    values: str = ""  # "masked", "confident", "huge" or "subnormal"
+    layout: str = ""  # "sliced", "fortran" or "class first"
+    gradient: bool = False
+    out: bool = False
+    tensors: bool = False  # fastloss gets torch tensors
+
+    def __str__(self) -> str:
+        traits = [f"{name}={value}" for name, value in self.options.items()]
+        traits += [self.target and f"{self.target} target", self.weights, self.values, self.layout]
+        traits += [name for name in ("gradient", "out", "tensors") if getattr(self, name)]
+        shape = "×".join(map(str, self.shape))
+        return ", ".join(filter(None, [f"{self.function} {shape}", self.dtype, *traits]))
+
+    @property
+    def axis(self) -> int:
+        return 0 if self.layout == "class first" else min(1, len(self.shape) - 1)
+
+    def takes(self, option: str) -> bool:
+        return option in inspect.signature(getattr(reference, self.function)).parameters
+
+    def make_inputs(self) -> tuple[list[Array], dict[str, Any]]:
+        """The arrays and keyword arguments of the call; the same each time."""
+        rng = np.random.default_rng(0)
+        arrays = [self._arrange(self._draw(kind, rng)) for kind in SIGNATURES[self.function]]
+        options = dict(self.options)
+        if self.takes("axis"):
+            options["axis"] = self.axis
+        if self.weights:
+            size = self.shape[0 if self.weights == "sample_weight" else -1]
+            options[self.weights] = (0.5 + rng.random(size)).astype(result_dtype(arrays[0]))
+        return arrays, options
+
+    def _draw(self, kind: str, rng: np.random.Generator) -> Array:
+        real = np.float64 if self.dtype == "float64" else np.float32
+        class_axis = min(1, len(self.shape) - 1)
+        stored = self.target if self.target not in ("", "soft", "ignored") else None
+        if kind == "labels" and self.target != "soft":
+            labels = rng.integers(0, self.shape[class_axis], np.delete(self.shape, class_axis))
+            if self.values == "masked":
+                labels -= labels % 2
+            if self.target == "ignored":
+                labels[1:][rng.random(labels[1:].shape) < 0.3] = -100
+            return labels.astype(stored or np.int64)
+        if kind == "bits" and self.target != "soft":
+            bits = rng.integers(0, 2, self.shape, bool)
+            return bits.astype(stored) if stored else self._store(bits.astype(real))
+        if kind != "logits":
+            x = 0.01 + 0.98 * rng.random(self.shape, real)
+            if kind in ("probs", "labels"):
+                x /= x.sum(class_axis, keepdims=True)
+            return self._store(x)
+
+        x = rng.standard_normal(self.shape, real)
+        limits = np.finfo(real)
+        x *= {"confident": 30, "huge": limits.max**0.6, "subnormal": limits.tiny / 8}.get(self.values, 3)
+        if self.values == "masked":
+            np.moveaxis(x, class_axis, 0)[1::2] = -np.inf
+        return self._store(x)
+
+    def _store(self, x: Array) -> Array:
+        if self.dtype == "bfloat16":
+            return (x.view(np.uint32) >> 16).astype(np.uint16).view(BFLOAT16)
+        return x.astype(self.dtype, copy=False)
+
+    def _arrange(self, x: Array) -> Array:
+        if x.shape != self.shape or not self.layout:
+            return x
+        if self.layout == "sliced":
+            return np.concatenate([x, x[..., :1]], -1)[..., :-1]
+        return np.asfortranarray(x) if self.layout == "fortran" else np.ascontiguousarray(x.T)
+
+    def bind(self, module: ModuleType, arrays: list[Any], options: dict[str, Any]) -> Callable[[], Any]:
+        """The call on fastloss or on its reference, which has no gradients."""
+        function = getattr(module, self.function)
+        if self.out and module is not reference:
+            like = as_array(arrays[0], "x")
+            out = np.zeros_like(like, result_dtype(like))
+            if not self.gradient:
+                options = {**options, "out": out}
+        if self.gradient and module is not reference:
+            function = value_and_grad(function, out=out if self.out else None)
+        return functools.partial(function, *arrays, **options)
+
+    def exact(self, arrays: list[Array], options: dict[str, Any]) -> Array:
+        """A sample of the result, from the reference in a wider type."""
+        wide = np.longdouble if self.dtype == "float64" else np.float64
+        widened = [widen(x).astype(wide) if x.dtype.kind in "fV" else x for x in arrays]
+        return sample_of(getattr(reference, self.function)(*widened, **options))
+
+
+def sample_of(result: Any) -> Array:
+    """Up to 4096 evenly spread values of a result; of a pair, those of the value."""
+    values = np.asarray(result[0] if isinstance(result, tuple | list) else result)
+    spread = np.unique(np.linspace(0, values.size - 1, 4096).astype(np.int64))
+    return np.asarray(values.flat[spread], np.longdouble)
+
+
+def relative_error(found: Array, exact: Array) -> float:
+    """The largest, over the values that are not too small to be promised."""
+    with np.errstate(all="ignore"):
+        errors = np.abs(found - exact) / np.maximum(np.abs(exact), 1e-30)
+    return float(np.where(found == exact, 0, np.nan_to_num(errors, nan=math.inf, posinf=math.inf)).max())
+
+
+def seconds_per_call(call: Callable[[], Any], budget: float = 0.1) -> float:
+    """The median over batches of calls that fill about `budget` seconds."""
+    times: list[float] = []
+    repeats, deadline = 1, time.perf_counter() + budget
+    while not times or time.perf_counter() < deadline:
+        start = time.perf_counter()
+        for _ in range(repeats):
+            call()
+        elapsed = time.perf_counter() - start
+        if elapsed < 2e-4:  # too short for the clock
+            repeats *= 2
+        else:
+            times.append(elapsed / repeats)
+    return statistics.median(times)
+
+
+STANDARD = [
+    Workload("cross_entropy", (1024, 50257)),
+    Workload("cross_entropy", (1024, 50257), "bfloat16"),
+    Workload("cross_entropy", (50000, 1000)),
+    Workload("cross_entropy", (20000, 1000), "float64"),
+    Workload("cross_entropy", (1_000_000, 10)),
+    Workload("cross_entropy", (2_000_000, 3)),
+    Workload("cross_entropy", (8, 21, 256, 256)),
+    Workload("cross_entropy", (256, 1000)),
+    Workload("cross_entropy", (32, 10)),
+    Workload("log_softmax", (50000, 1000)),
+    Workload("log_softmax", (50000, 1000), out=True),
+    Workload("log_softmax", (1_000_000, 10)),
+    Workload("log_softmax", (256, 1000)),
+    Workload("logsumexp", (50000, 1000)),
+    Workload("cross_entropy", (50000, 1000), gradient=True),
+    Workload("kl_divergence_with_logits", (512, 50257)),
+    Workload("kl_divergence", (16384, 1024)),
+    Workload("binary_cross_entropy_with_logits", (1 << 24,)),
+    Workload("binary_cross_entropy", (1 << 24,)),
+    Workload("multiclass_hinge_loss", (50000, 1000)),
+    Workload("multiclass_hinge_loss", (1_000_000, 10)),
+    Workload("mse_loss", (1 << 24,)),
+    Workload("norm", (16384, 1024)),
+    Workload("norm", (16384, 1024), options={"ord": 2.5}),
+]
