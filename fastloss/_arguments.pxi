@@ -18,7 +18,7 @@ cpdef double positive(str name, value) except? -1:
     return number(name, value, DBL_MIN, DBL_MAX)
 
 
-cdef integer(str name, value):
+cpdef integer(str name, value):
     if type(value) is int:
         return value
     if isinstance(value, (bool, np.bool_)) or not PyIndex_Check(value):
@@ -26,11 +26,15 @@ cdef integer(str name, value):
     return PyNumber_Index(value)
 
 
-cdef int64_t axis_bit(axis, int ndim) except -1:
+cpdef int axis_index(axis, int ndim) except -1:
     axis = integer("axis", axis)
     if not -ndim <= axis < ndim:
         raise np.exceptions.AxisError(axis, ndim)
-    return (<int64_t>1) << (<int>axis + ndim) % ndim
+    return (<int>axis + ndim) % ndim
+
+
+cdef int64_t axis_bit(axis, int ndim) except -1:
+    return (<int64_t>1) << axis_index(axis, ndim)
 
 
 cdef int64_t axis_bits(axis, int ndim) except -1:

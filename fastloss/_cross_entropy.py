@@ -8,7 +8,7 @@ from ._types import Input, Loss, Reduction
 
 _TARGET = Argument("target", NON_NEGATIVE)
 _FROM_LOGITS = Kernel("cross_entropy", "logits", _TARGET, soft="soft_cross_entropy")
-_FROM_LOG_PROBS = Kernel("nll", "log_probs", _TARGET, soft="soft_nll")
+FROM_LOG_PROBS = Kernel("nll", "log_probs", _TARGET, soft="soft_nll")
 _FROM_PROBS = Kernel(
     "cross_entropy_with_probs", Argument("probs", NON_NEGATIVE), _TARGET, soft="soft_cross_entropy_with_probs"
 )
@@ -41,7 +41,7 @@ def nll_loss(
     >>> print(nll_loss([[-2.0, -0.25]], [1]))
     0.25
     """
-    return _FROM_LOG_PROBS.class_loss(log_probs, target, axis, class_weight, ignore_index, sample_weight, reduction)
+    return FROM_LOG_PROBS.class_loss(log_probs, target, axis, class_weight, ignore_index, sample_weight, reduction)
 
 
 def cross_entropy_with_probs(

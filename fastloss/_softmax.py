@@ -3,9 +3,9 @@
 from ._core import Kernel
 from ._types import Array, Axes, Input, Loss
 
-_LOG_SOFTMAX = Kernel("log_softmax", "x")
-_SOFTMAX = Kernel("softmax", "x")
-_LOGSUMEXP = Kernel("logsumexp", "x")
+LOG_SOFTMAX = Kernel("log_softmax", "x")
+SOFTMAX = Kernel("softmax", "x")
+LOGSUMEXP = Kernel("logsumexp", "x")
 
 
 def log_softmax(x: Input, axis: Axes = -1, *, temperature: float = 1.0, out: Input = None) -> Array:
@@ -14,7 +14,7 @@ def log_softmax(x: Input, axis: Axes = -1, *, temperature: float = 1.0, out: Inp
     >>> log_softmax([1.0, 2.0, 3.0])
     array([-2.40760596, -1.40760596, -0.40760596])
     """
-    return _LOG_SOFTMAX.map_rows(x, axis, temperature, out)
+    return LOG_SOFTMAX.map_rows(x, axis, temperature, out)
 
 
 def softmax(x: Input, axis: Axes = -1, *, temperature: float = 1.0, out: Input = None) -> Array:
@@ -23,7 +23,7 @@ def softmax(x: Input, axis: Axes = -1, *, temperature: float = 1.0, out: Input =
     >>> softmax([0.0, 0.0, -float("inf")])
     array([0.5, 0.5, 0. ])
     """
-    return _SOFTMAX.map_rows(x, axis, temperature, out)
+    return SOFTMAX.map_rows(x, axis, temperature, out)
 
 
 def logsumexp(x: Input, axis: Axes = -1, *, keepdims: bool = False) -> Loss:
@@ -32,4 +32,4 @@ def logsumexp(x: Input, axis: Axes = -1, *, keepdims: bool = False) -> Loss:
     >>> logsumexp([[1000.0, 1000.0]])
     array([1000.69314718])
     """
-    return _LOGSUMEXP.reduce_rows(x, axis, keepdims)
+    return LOGSUMEXP.reduce_rows(x, axis, keepdims)

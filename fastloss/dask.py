@@ -1,0 +1,169 @@
+"""Any loss on Dask arrays, lazily, with the single-machine result for any chunking."""
+
+import inspect
+import math
+import warnings
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+
+import fastloss as fl
+
+from ._arrays import as_array, widen
+from ._chunks import as_dask, chunked_as, da, with_whole_rows
+from ._core import axis_index
+from ._errors import BadValueError
+from ._types import Array, Input
+
+__all__ = ["apply"]
+
+Options = dict[str, Any]
+_ARRAY_OPTIONS = ("var", "pos_weight", "sample_weight")
+
+
+def apply(loss: Callable[..., Any], *arrays: Input, **options: Any) -> Any:
+    """`loss(*arrays, **options)` as a Dask array. NumPy and Dask arguments mix freely.
+
+    A mean is the total loss over the total weight, never a mean of the chunks' means.
+
+    >>> logits = da.zeros((6, 4), chunks=(4, 3))
+    >>> print(apply(fl.cross_entropy, logits, [0, 1, 2, 3, 0, 1]).compute().round(6))
+    1.386294
+    """
+    name = getattr(loss, "__name__", "")
+    if name not in fl.reference.__all__ or loss is not getattr(fl, name):
+        raise TypeError(f"loss is {loss!r}; expected one of fastloss's losses, norms or transforms")
+    bound = inspect.signature(loss).bind(*arrays, **options)
+    bound.apply_defaults()
+    options = dict(bound.arguments)
+    if options.pop("out", None) is not None:
+        raise TypeError("out is not available for Dask arrays")
+    if options.get("class_weight") is not None:
+        options["class_weight"] = as_array(options["class_weight"], "class_weight")
+
+    names = [key for key, p in bound.signature.parameters.items() if p.default is p.empty]
+    names += [key for key in _ARRAY_OPTIONS if type(options.get(key)) not in (type(None), float)]
+    inputs = {key: as_dask(options.pop(key), key) for key in names}
+    if loss is fl.rmse_loss:
+        return da.sqrt(apply(fl.mse_loss, **inputs, **options))
+    if loss is fl.distance:
+        inputs = dict(zip(inputs, da.broadcast_arrays(*inputs.values()), strict=True))
+    call = _BlockCall(loss, inputs, options)
+    if loss in (fl.norm, fl.distance, fl.logsumexp):
+        return call.reduce_twice()
+    if loss is fl.lp_penalty or options.get("reduction", "none") != "none":
+        return call.total()
+    return call.per_sample()
+
+
+class _BlockCall:
+    """A loss on corresponding blocks. Every input is lined up with the first one's axes."""
+
+    def __init__(self, loss: Callable[..., Any], inputs: dict[str, Any], options: Options) -> None:
+        self.loss, self.options, self.inputs = loss, options, inputs
+        self.first = x = next(iter(inputs.values()))
+        axis = options.get("axis", ())
+        listed = range(x.ndim) if axis is None else axis if isinstance(axis, tuple | list) else [axis]
+        self.class_axes = tuple(sorted(axis_index(each, x.ndim) for each in listed))
+        self.has_labels = "ignore_index" in options and inputs["target"].ndim < x.ndim
+        self.per_sample_inputs = {"sample_weight", *["target"] * self.has_labels}
+        self._check()
+
+    def _check(self) -> None:
+        """Fails now, not in a worker, on a wrong shape or option."""
+        x, shapes = self.first, {name: each.shape for name, each in self.inputs.items()}
+        samples = tuple(size for axis, size in enumerate(x.shape) if axis not in self.class_axes)
+        for name, shape in list(shapes.items())[1:]:
+            expected = samples if name in self.per_sample_inputs else x.shape
+            if name in _ARRAY_OPTIONS:
+                padding = (1,) * (len(expected) - len(shape))
+                padded = shape + padding if name == "sample_weight" else padding + shape
+                if len(padded) == len(expected) and all(a in (1, b) for a, b in zip(padded, expected, strict=True)):
+                    self.inputs[name] = da.broadcast_to(self.inputs[name].reshape(padded), expected)
+                    continue
+            if shape != expected:
+                raise ValueError(f"{name} has shape {shape}, which does not fit {next(iter(shapes))}'s {x.shape}")
+        small = tuple(size if axis in self.class_axes and "class_weight" in self.options else 1 for axis, size in enumerate(x.shape))
+        probes = {
+            name: np.ones((1,) * len(samples) if name in self.per_sample_inputs else small, each.dtype)
+            for name, each in self.inputs.items()
+        }
+        if self.has_labels:
+            probes["target"][...] = 0
+        quiet = {"reduction": "sum"} if self.options.get("reduction") == "mean" else {}
+        self.dtype = np.asarray(self.loss(**probes, **self.options | quiet)).dtype
+
+    def _map(self, function: Callable[[Options], Any], whole_rows: bool, single: Collection[int], dtype: Any) -> Any:
+        """`function` gets the loss's keyword arguments for a block; its `single` axes have size 1."""
+        x = with_whole_rows(self.first, self.class_axes) if whole_rows else self.first
+        of_samples = tuple(sizes for axis, sizes in enumerate(x.chunks) if axis not in self.class_axes)
+        lined_up = [
+            da.expand_dims(chunked_as(each, of_samples), self.class_axes) if name in self.per_sample_inputs else chunked_as(each, x.chunks)
+            for name, each in self.inputs.items()
+        ]
+        names, per_sample, class_axes, options = list(self.inputs), self.per_sample_inputs, self.class_axes, self.options
+
+        def on_block(*blocks: Array, block_info: Any) -> Any:
+            arguments = {name: np.squeeze(block, class_axes) if name in per_sample else block for name, block in zip(names, blocks, strict=True)}
+            try:
+                return function(arguments | options)
+            except BadValueError as error:
+                starts = [start for start, _ in block_info[0]["array-location"]]
+                if len(error.args[1]) < len(starts):
+                    starts = [start for axis, start in enumerate(starts) if axis not in class_axes]
+                raise error.moved_by(starts) from None
+
+        chunks = [(1,) * len(sizes) if axis in single else sizes for axis, sizes in enumerate(x.chunks)]
+        meta = np.empty((0,) * x.ndim, dtype)
+        return da.map_blocks(on_block, *lined_up, chunks=tuple(chunks), dtype=meta.dtype, meta=meta)
+
+    def per_sample(self) -> Any:
+        loss, dropped = self.loss, self.class_axes if "reduction" in self.options else ()
+        result = self._map(lambda arguments: np.expand_dims(loss(**arguments), dropped), True, single=dropped, dtype=self.dtype)
+        return result.squeeze(dropped)
+
+    def total(self) -> Any:
+        loss, ndim, class_axes, has_labels = self.loss, self.first.ndim, self.class_axes, self.has_labels
+        as_sum = {"reduction": "sum"} if "reduction" in self.options else {}
+
+        def loss_and_weight(arguments: Options) -> Array:
+            weight = _total_weight(arguments, class_axes, has_labels)
+            return np.full((1,) * ndim, complex(loss(**arguments | as_sum), weight))
+
+        # The two parts of a complex number carry both sums through Dask's own tree.
+        sums = self._map(loss_and_weight, True, single=range(ndim), dtype=complex).sum()
+        return sums.map_blocks(_mean, dtype=float) if self.options.get("reduction") == "mean" else sums.real
+
+    def reduce_twice(self) -> Any:
+        """A norm is the norm of its blocks' norms, and likewise logsumexp, so rows stay chunked."""
+        loss, axes, keepdims = self.loss, self.class_axes, self.options["keepdims"]
+        ndim = self.first.ndim
+        is_scalar = loss is not fl.logsumexp and len(axes) == ndim and not keepdims
+
+        def partial(arguments: Options) -> Array:
+            return np.array(loss(**arguments | {"keepdims": not is_scalar}), ndmin=ndim)
+
+        parts = self._map(partial, False, single=axes, dtype=self.dtype)
+        options = {} if loss is fl.logsumexp else {"ord": self.options["ord"] or 1}
+        combine = fl.logsumexp if loss is fl.logsumexp else fl.norm
+        second = _BlockCall(combine, {"x": parts}, options | {"axis": axes, "keepdims": True})
+        result = second._map(lambda arguments: np.asarray(combine(**arguments)), True, single=axes, dtype=self.dtype)
+        return result if keepdims else result.squeeze(axes)
+
+
+def _total_weight(arguments: Options, class_axes: tuple[int, ...], has_labels: bool) -> float:
+    shape, weights = next(iter(arguments.values())).shape, arguments.get("sample_weight")
+    if has_labels:  # against log-probabilities of -1, the loss is the weight
+        shared = {key: arguments.get(key) for key in ("target", "axis", "class_weight", "ignore_index", "sample_weight")}
+        return float(fl.nll_loss(np.broadcast_to(-1.0, shape), reduction="sum", **shared))  # type: ignore[arg-type]
+    samples = math.prod(size for axis, size in enumerate(shape) if axis not in class_axes)
+    if weights is None or isinstance(weights, float):
+        return samples * (1.0 if weights is None else weights)
+    return float(widen(as_array(weights, "sample_weight")).sum(dtype=np.float64))
+
+
+def _mean(sums: complex) -> np.float64:
+    if not sums.imag:
+        warnings.warn("the mean of no samples is NaN", RuntimeWarning, stacklevel=1)
+    return np.float64(sums.real / sums.imag if sums.imag else math.nan)
