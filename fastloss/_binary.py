@@ -42,8 +42,13 @@ def logit(p: Input, *, out: Input = None) -> Array:
 
 
 def binary_cross_entropy_with_logits(
-    logits: Input, target: Input, *, pos_weight: Input = None, label_smoothing: float = 0.0,
-    sample_weight: Input = None, reduction: Reduction = "mean",
+    logits: Input,
+    target: Input,
+    *,
+    pos_weight: Input = None,
+    label_smoothing: float = 0.0,
+    sample_weight: Input = None,
+    reduction: Reduction = "mean",
 ) -> Loss:
     """−pos_weight·t·log σ(logits) − (1 − t)·log σ(−logits) for each element.
 
@@ -52,17 +57,29 @@ def binary_cross_entropy_with_logits(
     >>> print(binary_cross_entropy_with_logits([0.0, 0.0], [0, 1]).round(6))
     0.693147
     """
-    return _FROM_LOGITS.element_loss(logits, target, sample_weight, reduction, 0.0, 0.0, pos_weight, label_smoothing)
+    return _FROM_LOGITS.element_loss(
+        logits, target, sample_weight, reduction, 0.0, 0.0, pos_weight, label_smoothing
+    )
 
 
 def binary_cross_entropy(
-    probs: Input, target: Input, *, pos_weight: Input = None, label_smoothing: float = 0.0, eps: float = 0.0,
-    sample_weight: Input = None, reduction: Reduction = "mean",
+    probs: Input,
+    target: Input,
+    *,
+    pos_weight: Input = None,
+    label_smoothing: float = 0.0,
+    eps: float = 0.0,
+    sample_weight: Input = None,
+    reduction: Reduction = "mean",
 ) -> Loss:
     """−pos_weight·t·log p − (1 − t)·log(1 − p), with p = `probs` clipped to [eps, 1 − eps].
 
     >>> binary_cross_entropy([0.5, 0.0], [1, 1], reduction="none")
     array([0.69314718,        inf])
     """
-    low, high = (math.log(eps), math.log1p(-eps)) if number("eps", eps, 0, 0.5) else (-math.inf, 0.0)
-    return _FROM_PROBS.element_loss(probs, target, sample_weight, reduction, low, high, pos_weight, label_smoothing)
+    low, high = (
+        (math.log(eps), math.log1p(-eps)) if number("eps", eps, 0, 0.5) else (-math.inf, 0.0)
+    )
+    return _FROM_PROBS.element_loss(
+        probs, target, sample_weight, reduction, low, high, pos_weight, label_smoothing
+    )

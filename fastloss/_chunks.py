@@ -24,10 +24,17 @@ def with_whole_rows(array: Any, class_axes: Collection[int]) -> Any:
     joined = {axis: -1 for axis in class_axes if array.numblocks[axis] > 1}
     if not joined or not array.size:
         return array.rechunk(joined)
-    as_they_are, limited = array.rechunk(joined), array.rechunk(dict.fromkeys(range(array.ndim), "auto") | dict.fromkeys(class_axes, -1))
+    as_they_are, limited = (
+        array.rechunk(joined),
+        array.rechunk(dict.fromkeys(range(array.ndim), "auto") | dict.fromkeys(class_axes, -1)),
+    )
     return as_they_are if as_they_are.npartitions >= limited.npartitions else limited
 
 
 def chunked_as(array: Any, chunks: tuple[tuple[int, ...], ...]) -> Any:
     """Dask leaves the chunks of an empty array alone, so that one is made anew."""
-    return array.rechunk(chunks) if array.size else da.empty(array.shape, dtype=array.dtype, chunks=chunks)
+    return (
+        array.rechunk(chunks)
+        if array.size
+        else da.empty(array.shape, dtype=array.dtype, chunks=chunks)
+    )

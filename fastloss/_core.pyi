@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,29 +29,83 @@ class Variable:
 
 class Kernel:
     def __init__(
-        self, name: str, *arguments: str | Argument, soft: str | None = None, subtracts: bool = False
+        self,
+        name: str,
+        *arguments: str | Argument,
+        soft: str | None = None,
+        subtracts: bool = False,
     ) -> None: ...
-    def map_elements(self, x: Input, out: Any = None, option: float = 0, y: Input = None) -> Array: ...
+    def map_elements(
+        self, x: Input, out: Any = None, option: float = 0, y: Input = None
+    ) -> Array: ...
     def map_rows(
         self, x: Input, axis: Axes, temperature: float = 1.0, out: Any = None, option: float = 0
     ) -> Array: ...
     def reduce_rows(
-        self, x: Input, axis: Axes, keepdims: bool, option: float = 0, y: Input = None, *,
-        is_loss: bool = False, in_float64: bool = False, serial: bool = False, with_second: bool = False,
+        self,
+        x: Input,
+        axis: Axes,
+        keepdims: bool,
+        option: float = 0,
+        y: Input = None,
+        *,
+        is_loss: bool = False,
+        in_float64: bool = False,
+        serial: bool = False,
+        with_second: bool = False,
+        finite: bool = False,
     ) -> Any: ...
     def element_loss(
-        self, x: Input, y: Input, sample_weight: Input, reduction: str, first: float = 0,
-        second: float = 0, z: Input = None, smoothing: float = 0.0, *, in_float64: bool = False,
+        self,
+        x: Input,
+        y: Input,
+        sample_weight: Input,
+        reduction: str,
+        first: float = 0,
+        second: float = 0,
+        z: Input = None,
+        smoothing: float = 0.0,
+        *,
+        in_float64: bool = False,
     ) -> Any: ...
     def row_loss(
-        self, x: Input, y: Input, axis: int, sample_weight: Input, reduction: str, temperature: float = 1.0,
+        self,
+        x: Input,
+        y: Input,
+        axis: int,
+        sample_weight: Input,
+        reduction: str,
+        temperature: float = 1.0,
     ) -> Any: ...
     def class_loss(
-        self, x: Input, target: Input, axis: int, class_weight: Input, ignore_index: int | None,
-        sample_weight: Input, reduction: str, first: float = 0, second: float = 0,
-        smoothing: float = 0.0, temperature: float = 1.0, *, serial: bool = False,
+        self,
+        x: Input,
+        target: Input,
+        axis: int,
+        class_weight: Input,
+        ignore_index: int | None,
+        sample_weight: Input,
+        reduction: str,
+        first: float = 0,
+        second: float = 0,
+        smoothing: float = 0.0,
+        temperature: float = 1.0,
+        *,
+        serial: bool = False,
     ) -> Any: ...
     def statistics(
-        self, x: Input, y: Input, labels: Input, mask: Input, axis: int, ignore_index: int | None,
-        temperature: float, dtypes: Sequence[np.dtype[Any] | None],
+        self,
+        x: Input,
+        y: Input,
+        labels: Input,
+        mask: Input,
+        axis: int,
+        ignore_index: int | None,
+        temperature: float,
+        dtypes: Sequence[np.dtype[Any] | None],
     ) -> list[Array]: ...
+
+class Ufunc:
+    def __init__(self, kernel: Kernel, original: np.ufunc, general: Callable[..., Any]) -> None: ...
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
+    def __getattr__(self, name: str) -> Any: ...

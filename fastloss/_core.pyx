@@ -1,6 +1,7 @@
 # cython: language_level=3, cdivision=True, boundscheck=False, wraparound=False, auto_pickle=False
 """The C kernels, and the few shapes of call that the public functions make to them."""
 
+import pkgutil
 import warnings
 
 import numpy as np
@@ -55,7 +56,7 @@ cdef class Kernel:
         self.subtracts = subtracts
         self.can_reject = len(arguments) > 1 or self.arguments[0].domain is not None
 
-    def map_elements(self, x, out=None, double option=0, y=None):
+    cpdef map_elements(self, x, out=None, double option=0, y=None):
         cdef Job job = new_job(self, x)
         if y is not None:
             job.set_y(y)
@@ -74,8 +75,12 @@ cdef class Kernel:
         return array_or_scalar(result) if out is None else out
 
     def reduce_rows(self, x, axis, bint keepdims, double option=0, y=None, *, bint is_loss=False,
-                    bint in_float64=False, bint serial=False, bint with_second=False):
-        """A result per row. With `is_loss`, the result of a single row is a float64."""
+                    bint in_float64=False, bint serial=False, bint with_second=False,
+                    bint finite=False):
+        """A result per row. With `is_loss`, the result of a single row is a float64.
+
+        With `finite`, any other result raises ValueError.
+        """
         cdef Job job = new_job(self, x)
         if y is not None:
             job.set_y(y)
@@ -90,6 +95,8 @@ cdef class Kernel:
         if with_second:
             second = job.output_per_sample(FL_RESULT + 1, job.result_dtype(), keepdims)
         job.run()
+        if finite and not isfinite(job.c.total):
+            raise ValueError("a result is not finite")
         return (array_or_scalar(first), array_or_scalar(second)) if with_second else array_or_scalar(first)
 
     def element_loss(self, x, y, sample_weight, reduction, double first=0, double second=0, z=None,
@@ -155,6 +162,8 @@ cdef class Kernel:
         job.run()
         return results
 
+
+include "_ufunc.pxi"
 
 cdef Kernel CLASS_WEIGHTS = Kernel("weigh", "class_weight")
 

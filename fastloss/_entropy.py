@@ -8,7 +8,9 @@ _FROM_PROBS = Kernel("entropy", Argument("p", NON_NEGATIVE))
 _FROM_LOGITS = Kernel("entropy_with_logits", "logits")
 
 
-def entropy(p: Input, *, axis: int = -1, sample_weight: Input = None, reduction: Reduction = "mean") -> Loss:
+def entropy(
+    p: Input, *, axis: int = -1, sample_weight: Input = None, reduction: Reduction = "mean"
+) -> Loss:
     """−Σ p·log p, with each row divided by its sum.
 
     >>> print(entropy([5, 5, 0]).round(6))
@@ -18,7 +20,12 @@ def entropy(p: Input, *, axis: int = -1, sample_weight: Input = None, reduction:
 
 
 def entropy_with_logits(
-    logits: Input, *, axis: int = -1, temperature: float = 1.0, sample_weight: Input = None, reduction: Reduction = "mean",
+    logits: Input,
+    *,
+    axis: int = -1,
+    temperature: float = 1.0,
+    sample_weight: Input = None,
+    reduction: Reduction = "mean",
 ) -> Loss:
     """−Σ p·log p, where p = softmax(logits / temperature).
 

@@ -56,12 +56,18 @@ def describe_range(low: float, high: float) -> str:
 
 
 def shape_mismatch(
-    names: Sequence[str], shape: Shape, found: Shape, of_labels: Shape | None = None, soft: bool = True
+    names: Sequence[str],
+    shape: Shape,
+    found: Shape,
+    of_labels: Shape | None = None,
+    soft: bool = True,
 ) -> ValueError:
     expected = "the same shape"
     if of_labels is not None:
         expected = f"{of_labels} for class indices" + soft * f", or {shape} for distributions"
-    return ValueError(f"{names[0]} has shape {shape} and {names[1]} has shape {found}; expected {expected}")
+    return ValueError(
+        f"{names[0]} has shape {shape} and {names[1]} has shape {found}; expected {expected}"
+    )
 
 
 def require(module: str, extra: str) -> ModuleType:
@@ -140,5 +146,7 @@ def _search(
             shape = np.broadcast_shapes(*(each.shape for each in operands))
             index = np.unravel_index(pieces.iterindex + first, shape)[len(shape) - array.ndim :]
             position = tuple(int(min(i, n - 1)) for i, n in zip(index, array.shape, strict=True))
-            return BadValueError(name, position, f"is {values[first]!s}; expected {domain.expected}")
+            return BadValueError(
+                name, position, f"is {values[first]!s}; expected {domain.expected}"
+            )
     return None

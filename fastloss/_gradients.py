@@ -44,7 +44,9 @@ def value_and_grad(
     if names is None:
         raise TypeError(f"loss is {loss!r}; expected one of fastloss's losses, entropies or norms")
     if argnum not in range(len(names)):
-        raise ValueError(f"argnum is {argnum!r}; {loss.__name__} has a gradient by {' or '.join(names)} only")
+        raise ValueError(
+            f"argnum is {argnum!r}; {loss.__name__} has a gradient by {' or '.join(names)} only"
+        )
     name = names[argnum]
     call: Callable[..., Loss] = loss
 

@@ -8,13 +8,23 @@ from ._errors import ONE_HOT, SIDE, Argument
 from ._types import Input, Loss, Reduction
 
 _BINARY = Kernel("hinge", "scores", Argument("target", SIDE))
-_MULTICLASS = {name: Kernel(f"hinge_{name}", "scores", Argument("target", ONE_HOT)) for name in ("sum", "max")}
+_MULTICLASS = {
+    name: Kernel(f"hinge_{name}", "scores", Argument("target", ONE_HOT)) for name in ("sum", "max")
+}
 _LARGEST = sys.float_info.max
 
 
 def multiclass_hinge_loss(
-    scores: Input, target: Input, *, axis: int = -1, margin: float = 1.0, squared: bool = False,
-    variant: Literal["sum", "max"] = "sum", ignore_index: int = -100, sample_weight: Input = None, reduction: Reduction = "mean",
+    scores: Input,
+    target: Input,
+    *,
+    axis: int = -1,
+    margin: float = 1.0,
+    squared: bool = False,
+    variant: Literal["sum", "max"] = "sum",
+    ignore_index: int = -100,
+    sample_weight: Input = None,
+    reduction: Reduction = "mean",
 ) -> Loss:
     """Σ over j ≠ y of max(0, s[j] − s[y] + margin), each term squared if `squared`.
 
@@ -33,7 +43,13 @@ def multiclass_hinge_loss(
 
 
 def hinge_loss(
-    scores: Input, target: Input, *, margin: float = 1.0, squared: bool = False, sample_weight: Input = None, reduction: Reduction = "mean",
+    scores: Input,
+    target: Input,
+    *,
+    margin: float = 1.0,
+    squared: bool = False,
+    sample_weight: Input = None,
+    reduction: Reduction = "mean",
 ) -> Loss:
     """max(0, margin − y·scores), squared if `squared`. A target of 1 is y = 1; 0 or −1 is y = −1.
 

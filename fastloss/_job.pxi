@@ -238,7 +238,7 @@ cdef class Job:
 
     cdef int run_checked_first(self) except -1:
         """A call that fails must not have overwritten its input."""
-        if self.overwrites_input and self.kernel.can_reject:
+        if self.overwrites_input and (self.kernel.can_reject or self.has(FL_WEIGHT)):
             self.run_without(1 << FL_OUT | 1 << FL_RESULT)
         return self.run()
 

@@ -9,7 +9,12 @@ _FROM_LOGITS = Kernel("kl_divergence_with_logits", "p", "q", subtracts=True)
 
 
 def kl_divergence(
-    p: Input, q: Input, *, axis: int = -1, sample_weight: Input = None, reduction: Reduction = "mean"
+    p: Input,
+    q: Input,
+    *,
+    axis: int = -1,
+    sample_weight: Input = None,
+    reduction: Reduction = "mean",
 ) -> Loss:
     """KL(p‖q) = Σ p·log(p / q), with each row divided by its sum. `p` is the truth.
 
@@ -20,7 +25,13 @@ def kl_divergence(
 
 
 def kl_divergence_with_logits(
-    p: Input, q: Input, *, axis: int = -1, temperature: float = 1.0, sample_weight: Input = None, reduction: Reduction = "mean",
+    p: Input,
+    q: Input,
+    *,
+    axis: int = -1,
+    temperature: float = 1.0,
+    sample_weight: Input = None,
+    reduction: Reduction = "mean",
 ) -> Loss:
     """KL(softmax(p / temperature) ‖ softmax(q / temperature)). `p` is the truth.
 

@@ -10,14 +10,21 @@ from ._core import Kernel, Variable, is_intact, number, value_of
 from ._slices import sample_slices
 from ._types import Array, Axes, Input, Loss
 
-_KERNELS = {0: "norm_0", 1: "norm_1", 2: "norm_2", math.inf: "norm_extreme", -math.inf: "norm_extreme", None: "norm_p"}
-_NORMS = {order: Kernel(name, "x") for order, name in _KERNELS.items()}
+_KERNELS = {
+    0: "norm_0",
+    1: "norm_1",
+    2: "norm_2",
+    math.inf: "norm_extreme",
+    -math.inf: "norm_extreme",
+    None: "norm_p",
+}
+NORMS = {order: Kernel(name, "x") for order, name in _KERNELS.items()}
 _DISTANCES = {order: Kernel(name, "a", "b", subtracts=True) for order, name in _KERNELS.items()}
 _PENALTY = Kernel("power_penalty", "weights")
 _LARGEST = sys.float_info.max
 
 
-def _needs_float64(order: float) -> bool:
+def needs_float64(order: float) -> bool:
     """A power's error grows with |p| and a root's with 1 / |p|."""
     return order not in _KERNELS and not 0.25 <= abs(order) <= 8
 
@@ -28,7 +35,7 @@ def _norm(
     order = number("ord", ord)
     kernel = kernels.get(order) or kernels[None]
     # float32 cannot hold a large count.
-    wide = _needs_float64(order) or (order == 0 and axis is None)
+    wide = needs_float64(order) or (order == 0 and axis is None)
     return kernel.reduce_rows(x, axis, keepdims, order, y, is_loss=True, in_float64=wide)
 
 
@@ -41,10 +48,12 @@ def norm(x: Input, ord: float = 2, axis: Axes = None, *, keepdims: bool = False)
     >>> print(norm([3, 0, -4]), norm([3, 0, -4], 1))
     5.0 7.0
     """
-    return _norm(_NORMS, x, None, ord, axis, keepdims)
+    return _norm(NORMS, x, None, ord, axis, keepdims)
 
 
-def distance(a: Input, b: Input, ord: float = 2, axis: Axes = -1, *, keepdims: bool = False) -> Loss:
+def distance(
+    a: Input, b: Input, ord: float = 2, axis: Axes = -1, *, keepdims: bool = False
+) -> Loss:
     """norm(a − b, ord, axis), without forming a − b. `a` and `b` broadcast.
 
     >>> distance([[3, 4], [0, 1]], [0, 0])
@@ -53,23 +62,31 @@ def distance(a: Input, b: Input, ord: float = 2, axis: Axes = -1, *, keepdims: b
     first = as_array(value_of(a), "a")
     second = as_array(b, "b")
     if first.shape == second.shape:
-        return _norm(_DISTANCES, a if isinstance(a, Variable) else first, second, ord, axis, keepdims)
+        return _norm(
+            _DISTANCES, a if isinstance(a, Variable) else first, second, ord, axis, keepdims
+        )
     try:
         whole_a, whole_b = np.broadcast_arrays(first, second)
     except ValueError:
-        raise ValueError(f"a has shape {first.shape} and b has shape {second.shape}, which do not broadcast") from None
+        raise ValueError(
+            f"a has shape {first.shape} and b has shape {second.shape}, which do not broadcast"
+        ) from None
     if isinstance(a, Variable) and first.shape == whole_a.shape:
         return _norm(_DISTANCES, a, whole_b, ord, axis, keepdims)
     value = _norm(_DISTANCES, whole_a, whole_b, ord, axis, keepdims)
     if isinstance(a, Variable):
         dtype = result_dtype(first, second)
-        out = np.empty(first.shape, dtype) if a.out is None else as_output(a.out, first.shape, dtype)
+        out = (
+            np.empty(first.shape, dtype) if a.out is None else as_output(a.out, first.shape, dtype)
+        )
         out[...] = _gradient_of_repeated(first.shape, whole_a, whole_b, ord, axis)
         a.gradient = out if a.out is None else a.out
     return value
 
 
-def _gradient_of_repeated(shape: tuple[int, ...], a: Array, b: Array, ord: float, axis: Axes) -> Array:
+def _gradient_of_repeated(
+    shape: tuple[int, ...], a: Array, b: Array, ord: float, axis: Axes
+) -> Array:
     """Sums the gradient over the copies of a broadcast `a`, a few rows at a time."""
     total = np.zeros((1,) * (a.ndim - len(shape)) + shape)
     repeated = tuple(i for i in range(a.ndim) if total.shape[i] != a.shape[i])
@@ -90,13 +107,17 @@ def lp_penalty(weights: Input, p: float = 2, *, strength: float = 1.0) -> Loss:
     """
     order = number("p", p, 0, _LARGEST)
     strength = number("strength", strength, 0, _LARGEST)
-    total = _PENALTY.element_loss(weights, None, None, "sum", order, strength, in_float64=_needs_float64(order))
+    total = _PENALTY.element_loss(
+        weights, None, None, "sum", order, strength, in_float64=needs_float64(order)
+    )
     if strength == 1:
         return total
     out_of_range = total == math.inf if strength < 1 else total < 1e-30
     if not (out_of_range and order and is_intact(weights)):
         return np.float64(strength * float(total))
     # The norm is in range where the sum is not.
-    size = _NORMS[None].reduce_rows(value_of(weights), None, False, order, is_loss=True, in_float64=True)
+    size = NORMS[None].reduce_rows(
+        value_of(weights), None, False, order, is_loss=True, in_float64=True
+    )
     with np.errstate(all="ignore"):
         return np.float64(np.longdouble(size) ** order * strength)

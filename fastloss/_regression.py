@@ -15,7 +15,9 @@ _HUBER = Kernel("huber", "pred", "target", subtracts=True)
 _GAUSSIAN = Kernel("gaussian_nll", "mean", "target", Argument("var", VARIANCE), subtracts=True)
 
 
-def mae_loss(pred: Input, target: Input, *, sample_weight: Input = None, reduction: Reduction = "mean") -> Loss:
+def mae_loss(
+    pred: Input, target: Input, *, sample_weight: Input = None, reduction: Reduction = "mean"
+) -> Loss:
     """|pred − target|.
 
     >>> print(mae_loss([1.0, 2.0], [0.0, 4.0]))
@@ -24,7 +26,9 @@ def mae_loss(pred: Input, target: Input, *, sample_weight: Input = None, reducti
     return _ABSOLUTE.element_loss(pred, target, sample_weight, reduction)
 
 
-def mse_loss(pred: Input, target: Input, *, sample_weight: Input = None, reduction: Reduction = "mean") -> Loss:
+def mse_loss(
+    pred: Input, target: Input, *, sample_weight: Input = None, reduction: Reduction = "mean"
+) -> Loss:
     """(pred − target)².
 
     >>> print(mse_loss([1.0, 2.0], [0.0, 4.0]))
@@ -65,7 +69,12 @@ def _root_mean_square(pred: Input, target: Input, sample_weight: Input) -> np.fl
 
 
 def huber_loss(
-    pred: Input, target: Input, *, delta: float = 1.0, sample_weight: Input = None, reduction: Reduction = "mean"
+    pred: Input,
+    target: Input,
+    *,
+    delta: float = 1.0,
+    sample_weight: Input = None,
+    reduction: Reduction = "mean",
 ) -> Loss:
     """r² / 2 for r = |pred − target| up to `delta`, and delta·(r − delta / 2) beyond.
 
@@ -77,7 +86,12 @@ def huber_loss(
 
 
 def gaussian_nll_loss(
-    mean: Input, target: Input, var: Input = 1.0, *, sample_weight: Input = None, reduction: Reduction = "mean"
+    mean: Input,
+    target: Input,
+    var: Input = 1.0,
+    *,
+    sample_weight: Input = None,
+    reduction: Reduction = "mean",
 ) -> Loss:
     """(log(2π·var) + (mean − target)² / var) / 2. `var` broadcasts against `mean`.
 

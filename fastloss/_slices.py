@@ -15,5 +15,7 @@ def sample_slices(
         step = max(size if axis in whole_axes else min(size, room), 1)
         if axis not in whole_axes:
             room //= max(size, 1)
-        cuts.append([slice(start, min(start + step, size)) for start in range(0, max(size, 1), step)])
+        cuts.append(
+            [slice(start, min(start + step, size)) for start in range(0, max(size, 1), step)]
+        )
     return itertools.product(*reversed(cuts))

@@ -106,7 +106,8 @@ int fl_threads_for(int64_t work) {
     if (work < 2 * WORK_PER_THREAD) return 1;
     if (work < WORK_WORTH_NEW_THREADS && !may_keep_pool()) return 1;
     bool worth_a_system_call = work >= WORK_WORTH_A_SYSTEM_CALL || !usable_cpus;
-    return smaller(worth_a_system_call ? fl_get_num_threads() : team_size(), work / WORK_PER_THREAD);
+    return smaller(worth_a_system_call ? fl_get_num_threads() : team_size(),
+                   work / WORK_PER_THREAD);
 }
 
 typedef struct {

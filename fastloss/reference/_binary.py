@@ -24,7 +24,9 @@ def logit(p: Input, *, out: Input = None) -> Array:
     return written(np.log(p / (1 - p)), out)
 
 
-def _losses(log_yes: Array, log_no: Array, target: Array, pos_weight: Input, smoothing: float) -> Array:
+def _losses(
+    log_yes: Array, log_no: Array, target: Array, pos_weight: Input, smoothing: float
+) -> Array:
     yes, no = target, 1 - target
     if smoothing:
         share = target.dtype.type(smoothing)
@@ -36,8 +38,13 @@ def _losses(log_yes: Array, log_no: Array, target: Array, pos_weight: Input, smo
 
 @quiet
 def binary_cross_entropy_with_logits(
-    logits: Input, target: Input, *, pos_weight: Input = None, label_smoothing: float = 0.0,
-    sample_weight: Input = None, reduction: Reduction = "mean",
+    logits: Input,
+    target: Input,
+    *,
+    pos_weight: Input = None,
+    label_smoothing: float = 0.0,
+    sample_weight: Input = None,
+    reduction: Reduction = "mean",
 ) -> Loss:
     """−pos_weight·t·log σ(logits) − (1 − t)·log σ(−logits)."""
     x, target = floats(logits, target)
@@ -47,8 +54,14 @@ def binary_cross_entropy_with_logits(
 
 @quiet
 def binary_cross_entropy(
-    probs: Input, target: Input, *, pos_weight: Input = None, label_smoothing: float = 0.0, eps: float = 0.0,
-    sample_weight: Input = None, reduction: Reduction = "mean",
+    probs: Input,
+    target: Input,
+    *,
+    pos_weight: Input = None,
+    label_smoothing: float = 0.0,
+    eps: float = 0.0,
+    sample_weight: Input = None,
+    reduction: Reduction = "mean",
 ) -> Loss:
     """−pos_weight·t·log p − (1 − t)·log(1 − p)."""
     p, target = floats(probs, target)
@@ -56,4 +69,6 @@ def binary_cross_entropy(
     if eps:
         floor = p.dtype.type(eps)
         logs = [np.clip(each, np.log(floor), np.log1p(-floor)) for each in logs]
-    return reduce(_losses(logs[0], logs[1], target, pos_weight, label_smoothing), sample_weight, reduction)
+    return reduce(
+        _losses(logs[0], logs[1], target, pos_weight, label_smoothing), sample_weight, reduction
+    )

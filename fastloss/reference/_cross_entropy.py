@@ -7,8 +7,16 @@ from ._softmax import log_softmax
 
 @quiet
 def cross_entropy(
-    logits: Input, target: Input, *, axis: int = -1, class_weight: Input = None, ignore_index: int = -100,
-    label_smoothing: float = 0.0, temperature: float = 1.0, sample_weight: Input = None, reduction: Reduction = "mean",
+    logits: Input,
+    target: Input,
+    *,
+    axis: int = -1,
+    class_weight: Input = None,
+    ignore_index: int = -100,
+    label_smoothing: float = 0.0,
+    temperature: float = 1.0,
+    sample_weight: Input = None,
+    reduction: Reduction = "mean",
 ) -> Loss:
     """−Σ target·log_softmax(logits)."""
     rows = Classes(logits, target, axis, ignore_index)
@@ -18,8 +26,14 @@ def cross_entropy(
 
 @quiet
 def nll_loss(
-    log_probs: Input, target: Input, *, axis: int = -1, class_weight: Input = None, ignore_index: int = -100,
-    sample_weight: Input = None, reduction: Reduction = "mean",
+    log_probs: Input,
+    target: Input,
+    *,
+    axis: int = -1,
+    class_weight: Input = None,
+    ignore_index: int = -100,
+    sample_weight: Input = None,
+    reduction: Reduction = "mean",
 ) -> Loss:
     """−Σ target·log_probs."""
     rows = Classes(log_probs, target, axis, ignore_index)
@@ -28,8 +42,15 @@ def nll_loss(
 
 @quiet
 def cross_entropy_with_probs(
-    probs: Input, target: Input, *, axis: int = -1, class_weight: Input = None, ignore_index: int = -100,
-    eps: float = 0.0, sample_weight: Input = None, reduction: Reduction = "mean",
+    probs: Input,
+    target: Input,
+    *,
+    axis: int = -1,
+    class_weight: Input = None,
+    ignore_index: int = -100,
+    eps: float = 0.0,
+    sample_weight: Input = None,
+    reduction: Reduction = "mean",
 ) -> Loss:
     """−Σ target·log max(probs / Σ probs, eps)."""
     rows = Classes(probs, target, axis, ignore_index)

@@ -6,7 +6,9 @@ from ._softmax import log_softmax
 
 
 @quiet
-def entropy(p: Input, *, axis: int = -1, sample_weight: Input = None, reduction: Reduction = "mean") -> Loss:
+def entropy(
+    p: Input, *, axis: int = -1, sample_weight: Input = None, reduction: Reduction = "mean"
+) -> Loss:
     """−Σ p·log p."""
     p = shares(floats(p)[0], axis)
     return reduce(0 - times(p, np.log(p)).sum(axis), sample_weight, reduction)
@@ -14,7 +16,12 @@ def entropy(p: Input, *, axis: int = -1, sample_weight: Input = None, reduction:
 
 @quiet
 def entropy_with_logits(
-    logits: Input, *, axis: int = -1, temperature: float = 1.0, sample_weight: Input = None, reduction: Reduction = "mean",
+    logits: Input,
+    *,
+    axis: int = -1,
+    temperature: float = 1.0,
+    sample_weight: Input = None,
+    reduction: Reduction = "mean",
 ) -> Loss:
     """−Σ softmax(logits)·log_softmax(logits)."""
     log_p = log_softmax(logits, axis, temperature=temperature)

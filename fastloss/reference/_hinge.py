@@ -8,8 +8,16 @@ from ._shared import Classes, floats, quiet, reduce
 
 @quiet
 def multiclass_hinge_loss(
-    scores: Input, target: Input, *, axis: int = -1, margin: float = 1.0, squared: bool = False,
-    variant: Literal["sum", "max"] = "sum", ignore_index: int = -100, sample_weight: Input = None, reduction: Reduction = "mean",
+    scores: Input,
+    target: Input,
+    *,
+    axis: int = -1,
+    margin: float = 1.0,
+    squared: bool = False,
+    variant: Literal["sum", "max"] = "sum",
+    ignore_index: int = -100,
+    sample_weight: Input = None,
+    reduction: Reduction = "mean",
 ) -> Loss:
     """The sum or the largest, over j ≠ y, of max(0, s[j] − s[y] + margin)."""
     rows = Classes(scores, target, axis, ignore_index)
@@ -26,7 +34,13 @@ def multiclass_hinge_loss(
 
 @quiet
 def hinge_loss(
-    scores: Input, target: Input, *, margin: float = 1.0, squared: bool = False, sample_weight: Input = None, reduction: Reduction = "mean",
+    scores: Input,
+    target: Input,
+    *,
+    margin: float = 1.0,
+    squared: bool = False,
+    sample_weight: Input = None,
+    reduction: Reduction = "mean",
 ) -> Loss:
     """max(0, margin − y·scores), where y is 1 or −1."""
     scores, target = floats(scores, target)

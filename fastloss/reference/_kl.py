@@ -7,7 +7,12 @@ from ._softmax import log_softmax
 
 @quiet
 def kl_divergence(
-    p: Input, q: Input, *, axis: int = -1, sample_weight: Input = None, reduction: Reduction = "mean"
+    p: Input,
+    q: Input,
+    *,
+    axis: int = -1,
+    sample_weight: Input = None,
+    reduction: Reduction = "mean",
 ) -> Loss:
     """Σ p·log(p / q)."""
     p, q = (shares(each, axis) for each in floats(p, q))
@@ -17,7 +22,13 @@ def kl_divergence(
 
 @quiet
 def kl_divergence_with_logits(
-    p: Input, q: Input, *, axis: int = -1, temperature: float = 1.0, sample_weight: Input = None, reduction: Reduction = "mean",
+    p: Input,
+    q: Input,
+    *,
+    axis: int = -1,
+    temperature: float = 1.0,
+    sample_weight: Input = None,
+    reduction: Reduction = "mean",
 ) -> Loss:
     """Σ p·(eᵘ − 1 − u) with u = log(q / p): the same as Σ p·log(p / q), but no term is negative."""
     log_p, log_q = (log_softmax(each, axis, temperature=temperature) for each in floats(p, q))

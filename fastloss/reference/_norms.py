@@ -25,7 +25,9 @@ def norm(x: Input, ord: float = 2, axis: Axes = None, *, keepdims: bool = False)
 
 
 @quiet
-def distance(a: Input, b: Input, ord: float = 2, axis: Axes = -1, *, keepdims: bool = False) -> Loss:
+def distance(
+    a: Input, b: Input, ord: float = 2, axis: Axes = -1, *, keepdims: bool = False
+) -> Loss:
     """norm(a − b)."""
     a, b = floats(*np.broadcast_arrays(plain(a), plain(b)))
     return norm(a - b, ord, axis, keepdims=keepdims)

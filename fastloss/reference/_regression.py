@@ -10,13 +10,17 @@ def _residual(pred: Input, target: Input) -> Array:
 
 
 @quiet
-def mae_loss(pred: Input, target: Input, *, sample_weight: Input = None, reduction: Reduction = "mean") -> Loss:
+def mae_loss(
+    pred: Input, target: Input, *, sample_weight: Input = None, reduction: Reduction = "mean"
+) -> Loss:
     """|pred − target|."""
     return reduce(np.abs(_residual(pred, target)), sample_weight, reduction)
 
 
 @quiet
-def mse_loss(pred: Input, target: Input, *, sample_weight: Input = None, reduction: Reduction = "mean") -> Loss:
+def mse_loss(
+    pred: Input, target: Input, *, sample_weight: Input = None, reduction: Reduction = "mean"
+) -> Loss:
     """(pred − target)²."""
     return reduce(_residual(pred, target) ** 2, sample_weight, reduction)
 
@@ -28,16 +32,28 @@ def rmse_loss(pred: Input, target: Input, *, sample_weight: Input = None) -> Los
 
 @quiet
 def huber_loss(
-    pred: Input, target: Input, *, delta: float = 1.0, sample_weight: Input = None, reduction: Reduction = "mean"
+    pred: Input,
+    target: Input,
+    *,
+    delta: float = 1.0,
+    sample_weight: Input = None,
+    reduction: Reduction = "mean",
 ) -> Loss:
     """r² / 2 for r = |pred − target| up to delta, and delta·(r − delta / 2) beyond."""
     size = np.abs(_residual(pred, target))
-    return reduce(np.where(size <= delta, size**2 / 2, delta * (size - delta / 2)), sample_weight, reduction)
+    return reduce(
+        np.where(size <= delta, size**2 / 2, delta * (size - delta / 2)), sample_weight, reduction
+    )
 
 
 @quiet
 def gaussian_nll_loss(
-    mean: Input, target: Input, var: Input = 1.0, *, sample_weight: Input = None, reduction: Reduction = "mean"
+    mean: Input,
+    target: Input,
+    var: Input = 1.0,
+    *,
+    sample_weight: Input = None,
+    reduction: Reduction = "mean",
 ) -> Loss:
     """(log(2π·var) + (mean − target)² / var) / 2."""
     residual = _residual(mean, target)

@@ -35,7 +35,10 @@ def floats(*values: Input) -> list[Array]:
     if arrays[0].shape != arrays[-1].shape:
         raise shape_mismatch(("prediction", "target"), arrays[0].shape, arrays[-1].shape)
     is_long = any(array.dtype == np.longdouble for array in arrays)
-    return [array.astype(np.longdouble if is_long else result_dtype(*arrays), copy=False) for array in arrays]
+    return [
+        array.astype(np.longdouble if is_long else result_dtype(*arrays), copy=False)
+        for array in arrays
+    ]
 
 
 def times(a: Array, b: Array) -> Array:
@@ -54,7 +57,9 @@ def written(result: Array, out: Input) -> Array:
     return out
 
 
-def reduce(losses: Array, sample_weight: Input, reduction: str, counts: Array | None = None) -> Loss:
+def reduce(
+    losses: Array, sample_weight: Input, reduction: str, counts: Array | None = None
+) -> Loss:
     """`counts` is what each sample adds to the mean's divisor, before its weight."""
     losses = np.asarray(losses)
     if sample_weight is not None:
@@ -90,15 +95,26 @@ class Classes:
             raise shape_mismatch(("prediction", "target"), x.shape, target.shape, self.x.shape[:-1])
         self.kept = target.astype(np.float64) != ignore_index
         self.labels = np.where(self.kept, target, 0).astype(np.int64)[..., None]
-        if np.any(self.kept & ((target != self.labels[..., 0]) | (target < 0) | (target >= x.shape[axis]))):
-            raise ValueError(f"target must hold class indices in [0, {x.shape[axis]}) or ignore_index")
+        if np.any(
+            self.kept & ((target != self.labels[..., 0]) | (target < 0) | (target >= x.shape[axis]))
+        ):
+            raise ValueError(
+                f"target must hold class indices in [0, {x.shape[axis]}) or ignore_index"
+            )
 
     def expected_cost(
-        self, costs: Array, class_weight: Input, smoothing: float, sample_weight: Input, reduction: str
+        self,
+        costs: Array,
+        class_weight: Input,
+        smoothing: float,
+        sample_weight: Input,
+        reduction: str,
     ) -> Loss:
         """Σ class_weight·target·costs, reduced by torch's rules."""
         classes, real = costs.shape[-1], costs.dtype.type
-        weights = np.ones(classes, real) if class_weight is None else plain(class_weight).astype(real)
+        weights = (
+            np.ones(classes, real) if class_weight is None else plain(class_weight).astype(real)
+        )
         sharp, spread = 1 - real(smoothing), real(smoothing) / real(max(classes, 1))
         if self.soft is not None:
             losses = times((sharp * self.soft + spread) * weights, costs).sum(-1)

@@ -3,7 +3,9 @@
 #include "../loops/elements.h"
 #include "../math/log.h"
 
-INLINE vec sigmoid_from(vec x, vec decay) { return choose(less(x, ZERO), decay, ONE) / (1 + decay); }
+INLINE vec sigmoid_from(vec x, vec decay) {
+    return choose(less(x, ZERO), decay, ONE) / (1 + decay);
+}
 INLINE vec decay_of(vec x) { return vexp(-vabs(x)); }
 INLINE mask outside_unit(vec x) { return less(x, ZERO) | less(ONE, x); }
 
@@ -46,7 +48,8 @@ ELEMENT_KERNEL(binary_cross_entropy_with_logits, 0) {
     sides s = sides_of(at, set);
     vec decay = decay_of(at.x);
     mask below = less(at.x, ZERO);
-    vec wrong = choose(below, s.positive, s.negative), right = choose(below, s.negative, s.positive);
+    vec wrong = choose(below, s.positive, s.negative),
+        right = choose(below, s.negative, s.positive);
     vec slope = (wrong - right * decay) / (1 + decay);
     return (outcome){mul_add(wrong + right, log1p_of_unit(decay), times_or_zero(wrong, vabs(at.x))),
                      choose(below, -slope, slope), s.bad};
@@ -65,7 +68,8 @@ ELEMENT_KERNEL(binary_cross_entropy, 0) {
     vec log = log_of_sum(keep(is_negative, ONE), choose(is_negative, -at.x, at.x));
     vec clipped = clip_log(log, set);
     vec value = 0 - times_or_zero(choose(is_negative, s.negative, s.positive), clipped);
-    mask is_soft = ~is_negative & differs(s.negative, ZERO), is_flat = less(log, clipped) | less(clipped, log);
+    mask is_soft = ~is_negative & differs(s.negative, ZERO),
+         is_flat = less(log, clipped) | less(clipped, log);
     if (any(is_soft)) {
         log = vlog1p(-at.x), clipped = clip_log(log, set);
         value -= keep(is_soft, s.negative * clipped);

@@ -41,9 +41,9 @@ typedef struct {
     vec shift, label;
 } shift_and_label;
 
-REDUCTION(soft_sums, READS_X | READS_Y | READS_Z | PREFETCHES, shift_and_label, "++++<", others, ties,
-          mass, gaps, lowest_target) {
-    add_exp(&total->others, &total->ties, at.x, given.shift, set);
+REDUCTION(soft_sums, READS_X | MAY_READ_Y | READS_Z | MAIN_PASS, shift_and_label, "++++<", all,
+          others, mass, gaps, lowest_target) {
+    add_exp(&total->all, &total->others, at.x, given.shift, set);
     vec target = target_at(at, given.label, set);
     total->mass += target;
     total->gaps += times_or_zero(target, scaled_gap(at.x, given.shift, set));
@@ -54,7 +54,7 @@ typedef struct {
     vec shift, per_exp, label, weight;
 } soft_slope;
 
-MAP(write_soft_slope, READS_X | READS_Y | READS_Z, soft_slope) {
+MAP(write_soft_slope, READS_X | MAY_READ_Y | READS_Z, soft_slope) {
     vec expected = exp_gap(at.x, given.shift, set) * given.per_exp;
     return (expected - target_at(at, given.label, set)) * given.weight;
 }
@@ -64,7 +64,7 @@ ROW_KERNEL(soft_cross_entropy, WEIGHS_CLASSES) {
     vec top = row_max(b);
     soft_sums_totals sums = soft_sums(b, (shift_and_label){top, b->label});
     reject(b, less(sums.lowest_target, ZERO));
-    vec rest = normalizer_from(top, sums.others, sums.ties).rest;
+    vec rest = normalizer_from(top, sums.all, sums.others).rest;
     if (set->has_output)
         write_soft_slope(
             b, (soft_slope){top, sums.mass / (1 + rest), b->label, b->weight * set->coldness});
@@ -83,7 +83,7 @@ ROW_KERNEL(nll, ROWS_UNREAD) {
     return 0 - picked(b, FL_X);
 }
 
-REDUCTION(target_dot, READS_X | READS_Y | READS_Z | PREFETCHES, nothing, "+<", sum, lowest_target) {
+REDUCTION(target_dot, READS_X | READS_Y | READS_Z | MAIN_PASS, nothing, "+<", sum, lowest_target) {
     vec target = at.y * at.z;
     total->sum = add_if(differs(target, ZERO) | is_nan(at.x), total->sum, target * at.x);
     total->lowest_target = vmin(at.y, total->lowest_target);
@@ -116,13 +116,14 @@ ROW_KERNEL(cross_entropy_with_probs, CHEAP) {
     vec loss = surprise(row, target) + sum_error(row, target * row.scale, others);
     if (set->has_output) {
         vec weight = keep(not_less(splat(set->option[0]), loss), b->weight);
-        write_two_slopes(b, (two_slopes){b->label, times_or_zero(weight, -others / row.sum / target),
-                                         weight / row.sum * row.scale});
+        write_two_slopes(b,
+                         (two_slopes){b->label, times_or_zero(weight, -others / row.sum / target),
+                                      weight / row.sum * row.scale});
     }
     return vmin(splat(set->option[0]), vmax(ZERO, loss));
 }
 
-REDUCTION(target_surprise, READS_X | READS_Y | READS_Z | PREFETCHES, mass, "++++<", sum, uncapped,
+REDUCTION(target_surprise, READS_X | READS_Y | READS_Z | MAIN_PASS, mass, "++++<", sum, uncapped,
           major, minor, lowest_target) {
     vec target = at.y * at.z, cap = splat(set->option[0]);
     vec cost = surprise(given, choose(equal(target, ZERO), ONE, at.x));
@@ -155,14 +156,14 @@ ROW_KERNEL(soft_cross_entropy_with_probs, 0) {
     return vmax(ZERO, sums.sum + sums.uncapped * sum_error(row, sums.major, sums.minor));
 }
 
-REDUCTION(range_and_sum, READS_X | PREFETCHES, nothing, "+<>", sum, lowest, highest) {
+REDUCTION(range_and_sum, READS_X | MAIN_PASS, nothing, "+<>", sum, lowest, highest) {
     total->sum += at.x;
     total->lowest = vmin(at.x, total->lowest);
     total->highest = vmax(at.x, total->highest);
 }
 
-/* -log x[label] with x clipped to [option 0, 1 - option 0], for rows that are distributions already:
- * those that are not, to within option 1, are rejected. */
+/* -log x[label] with x clipped to [option 0, 1 - option 0], for rows that are distributions
+ * already: those that are not, to within option 1, are rejected. */
 ROW_KERNEL(clipped_log_loss, CHEAP) {
     range_and_sum_totals row = range_and_sum(b, (nothing){});
     reject(b, less(row.lowest, ZERO) | less(ONE, row.highest) |

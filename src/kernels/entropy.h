@@ -5,7 +5,7 @@
 
 /* Adds term * (x - shift), where a masked class adds 0. */
 INLINE void add_moment(vec *moment, vec term, vec x, vec shift) {
-    *moment = mul_add(term, vmax(x - shift, splat(-REAL_MAX)), *moment);
+    *moment = mul_add(term, vmax(gap(x, shift), splat(-REAL_MAX)), *moment);
 }
 
 /* Both terms are positive, so nothing cancels. */
@@ -13,8 +13,8 @@ INLINE vec entropy_from(normalizer n, vec moment, const settings *set) {
     return vlog1p(n.rest) - moment * set->coldness / (1 + n.rest);
 }
 
-REDUCTION(exp_moment, READS_X | PREFETCHES, vec, "+++", others, ties, moment) {
-    add_moment(&total->moment, add_exp(&total->others, &total->ties, at.x, given, set), at.x, given);
+REDUCTION(exp_moment, READS_X | MAIN_PASS, vec, "+++", all, others, moment) {
+    add_moment(&total->moment, add_exp(&total->all, &total->others, at.x, given, set), at.x, given);
 }
 
 typedef struct {
@@ -30,7 +30,7 @@ MAP(write_entropy_slope, READS_X, entropy_slope) {
 ROW_KERNEL(entropy_with_logits, 0) {
     vec top = row_max(b);
     exp_moment_totals sums = exp_moment(b, top);
-    normalizer n = normalizer_from(top, sums.others, sums.ties);
+    normalizer n = normalizer_from(top, sums.all, sums.others);
     if (set->has_output) {
         vec per_exp = set->coldness / (1 + n.rest);
         write_entropy_slope(b, (entropy_slope){top, sums.moment * per_exp, b->weight * per_exp});
@@ -38,7 +38,7 @@ ROW_KERNEL(entropy_with_logits, 0) {
     return entropy_from(n, sums.moment, set);
 }
 
-REDUCTION(own_surprise, READS_X | PREFETCHES, mass, "+++", sum, major, minor) {
+REDUCTION(own_surprise, READS_X | MAIN_PASS, mass, "+++", sum, major, minor) {
     vec scaled = at.x * given.scale;
     total->sum += times_or_zero(scaled, surprise(given, choose(equal(at.x, ZERO), ONE, at.x)));
     add_by_size(&total->major, &total->minor, scaled, given);

@@ -53,7 +53,8 @@ INLINE vec with_masked_target(vec loss, target_class target) {
 }
 
 INLINE vec excess_at(item at, target_class target, const settings *set) {
-    return keep(differs(at.column, target.label), vmax(ZERO, (at.x - target.score) + set->option[0]));
+    return keep(differs(at.column, target.label),
+                vmax(ZERO, (at.x - target.score) + set->option[0]));
 }
 
 typedef struct {
@@ -85,7 +86,7 @@ INLINE void write_hinge_gradient(batch *b, target_class target, vec lowest_count
     write_hinge_slope(b, g);
 }
 
-REDUCTION(hinge_costs, READS_X | PREFETCHES, target_class, "+", sum) {
+REDUCTION(hinge_costs, READS_X | MAIN_PASS, target_class, "+", sum) {
     total->sum += hinge_cost(excess_at(at, given, set), set);
 }
 
@@ -97,7 +98,7 @@ ROW_KERNEL(hinge_sum, CHEAP) {
     return with_masked_target(loss, target);
 }
 
-REDUCTION(hinge_excesses, READS_X | PREFETCHES, target_class, "+>", sum, highest) {
+REDUCTION(hinge_excesses, READS_X | MAIN_PASS, target_class, "+>", sum, highest) {
     vec excess = excess_at(at, given, set);
     total->sum += excess; /* only to carry NaN, which a maximum drops */
     total->highest = vmax(excess, total->highest);

@@ -35,12 +35,11 @@ REDUCTION(highest_pair, READS_X | READS_Y, nothing, ">>", p, q) {
     total->q = vmax(at.y, total->q);
 }
 
-REDUCTION(kl_sums, READS_X | READS_Y | PREFETCHES, logit_pair, "++++++<", p_others, p_ties, q_others,
-          q_ties, u, g, lowest_u) {
-    vec p = add_exp(&total->p_others, &total->p_ties, at.x, given.top_p, set);
-    vec q = add_exp(&total->q_others, &total->q_ties, at.y, given.top_q, set);
-    p = choose(equal(at.x, given.top_p), ONE, p);
-    q = choose(equal(at.y, given.top_q), ONE, q) * given.q_factor;
+REDUCTION(kl_sums, READS_X | READS_Y | MAIN_PASS, logit_pair, "++++++<", p_all, p_others, q_all,
+          q_others, u, g, lowest_u) {
+    vec p = add_exp(&total->p_all, &total->p_others, at.x, given.top_p, set);
+    vec q = add_exp(&total->q_all, &total->q_others, at.y, given.top_q, set);
+    q *= given.q_factor;
     vec u = log_odds(at, given, set), p_times_u = times_or_zero(p, u);
     total->u += p_times_u;
     total->g += kl_term(p, q, u, p_times_u);
@@ -57,14 +56,14 @@ typedef struct {
 INLINE divergence measure_divergence(batch *b, logit_pair pair) {
     kl_sums_totals sums = kl_sums(b, pair);
     divergence d = {.pair = pair,
-                    .p = normalizer_from(pair.top_p, sums.p_others, sums.p_ties),
-                    .q = normalizer_from(pair.top_q, sums.q_others, sums.q_ties)};
+                    .p = normalizer_from(pair.top_p, sums.p_all, sums.p_others),
+                    .q = normalizer_from(pair.top_q, sums.q_all, sums.q_others)};
     vec mean_u = sums.u / (1 + d.p.rest), mean_g = sums.g / (1 + d.p.rest);
     d.mean_u = mean_u;
     mask close = less(mean_g, splat(0.25)); /* which keeps |L| below 1 */
-    d.log_mean = log_of_sum(keep(close, ONE),
-                            choose(close, mean_u + mean_g,
-                                   (1 + d.q.rest) * pair.q_factor / (1 + d.p.rest)));
+    d.log_mean =
+        log_of_sum(keep(close, ONE),
+                   choose(close, mean_u + mean_g, (1 + d.q.rest) * pair.q_factor / (1 + d.p.rest)));
     d.kl = choose(close, mean_g - exp_remainder(d.log_mean), d.log_mean - mean_u);
     d.cancels = less(16 * d.kl, choose(close, mean_g, vabs(d.log_mean)));
 
@@ -105,7 +104,8 @@ MAP(write_kl_slope, READS_X | READS_Y, kl_slope) {
 ROW_KERNEL(kl_divergence_with_logits, 0) {
     divergence d = logit_divergence(b);
     if (set->has_output)
-        write_kl_slope(b, (kl_slope){d.pair, d.log_mean, d.mean_u, 1 / (1 + d.p.rest), 1 / (1 + d.q.rest),
+        write_kl_slope(b, (kl_slope){d.pair, d.log_mean, d.mean_u, 1 / (1 + d.p.rest),
+                                     1 / (1 + d.q.rest),
                                      b->weight * set->coldness + 0 * (d.p.rest + d.q.rest)});
     return d.kl;
 }
@@ -114,7 +114,7 @@ ROW_KERNEL(kl_divergence_with_logits, 0) {
  * The last two terms add up to 0, but they cancel the rounding of c. */
 typedef struct {
     vec p_scale, q_scale, ratio;
-    split_log log_ratio; /* of the unscaled sums */
+    split_log log_ratio; /* of the scaled sum of p to the unscaled sum of q */
 } mass_pair;
 
 INLINE vec log_of_shares(vec p, vec q, mass_pair pair) {
@@ -133,11 +133,12 @@ REDUCTION(pair_sums, READS_X | READS_Y, scales, "++<", p, q, lowest) {
     total->lowest = vmin(at.x, vmin(at.y, total->lowest));
 }
 
-REDUCTION(share_terms, READS_X | READS_Y | PREFETCHES, mass_pair, "+", sum) {
-    mask empty = equal(at.x, ZERO);
+REDUCTION(share_terms, READS_X | READS_Y | MAIN_PASS, mass_pair, "+", sum) {
     vec p = at.x * given.p_scale;
-    vec log = log_of_shares(choose(empty, ONE, at.x), choose(empty, ONE, at.y), given);
-    total->sum += mul_add(p, log, product_minus(at.y * given.q_scale, given.ratio, p));
+    vec log =
+        log_of_shares(vmax(p, LOWEST_TAME), at.y, given); /* a smaller p adds next to nothing */
+    vec excess = product_minus(at.y * given.q_scale, given.ratio, p);
+    total->sum += choose(equal(p, ZERO), excess, mul_add(p, log, excess));
 }
 
 typedef struct {
@@ -151,7 +152,7 @@ MAP(write_share_slope, READS_X | READS_Y, share_slope) {
         vec p = at.x * given.pair.p_scale * given.per_p;
         return (given.per_q * given.pair.q_scale - keep(~empty, p / at.y)) * given.weight;
     }
-    vec log = log_of_shares(at.x, choose(empty, ONE, at.y), given.pair);
+    vec log = log_of_shares(at.x * given.pair.p_scale, choose(empty, ONE, at.y), given.pair);
     return (log - given.kl) * (given.per_p * given.weight) * given.pair.p_scale;
 }
 
@@ -168,7 +169,7 @@ ROW_KERNEL(kl_divergence, 0) {
 
     vec ratio = p.sum / q.sum;
     mass_pair pair = {p.scale, q.scale, ratio, split_log_ratio(ratio, ONE)};
-    pair.log_ratio.exponent += q.exponent - p.exponent;
+    pair.log_ratio.exponent += q.exponent;
     vec kl = vmax(ZERO, share_terms(b, pair).sum / p.sum);
     if (set->has_output)
         write_share_slope(b, (share_slope){pair, kl, 1 / p.sum, 1 / q.sum, b->weight + 0 * ratio});
@@ -179,6 +180,7 @@ ROW_KERNEL(kl_divergence, 0) {
 ELEMENT_KERNEL(relative_entropy, 0) {
     mask empty = equal(at.x, ZERO);
     vec term = at.x * log_ratio(choose(empty, ONE, at.x), choose(empty, ONE, at.y));
-    term = choose(less(at.x, ZERO) | less(at.y, ZERO) | (equal(at.y, ZERO) & ~empty), splat(INF), term);
+    term = choose(less(at.x, ZERO) | less(at.y, ZERO) | (equal(at.y, ZERO) & ~empty), splat(INF),
+                  term);
     return (outcome){.value = choose(is_nan(at.x) | is_nan(at.y), at.x + at.y, term)};
 }

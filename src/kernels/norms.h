@@ -3,7 +3,7 @@
 #include "../loops/rows.h"
 #include "../math/pow.h"
 
-#define READS_RESIDUAL (READS_X | READS_Y)
+#define READS_RESIDUAL (READS_X | MAY_READ_Y)
 
 INLINE vec residual(item at) { return at.x - at.y; }
 
@@ -14,7 +14,7 @@ INLINE vec slope_weight(const batch *b, vec norm, vec factor) {
 
 MAP(write_signs, READS_RESIDUAL, vec) { return sign(residual(at)) * given; }
 
-REDUCTION(count_nonzero, READS_RESIDUAL | PREFETCHES, nothing, "+", count) {
+REDUCTION(count_nonzero, READS_RESIDUAL | MAIN_PASS, nothing, "+", count) {
     total->count += sign(vabs(residual(at)));
 }
 
@@ -24,7 +24,7 @@ ROW_KERNEL(norm_0, CHEAP) {
     return norm;
 }
 
-REDUCTION(sum_of_sizes, READS_RESIDUAL | PREFETCHES, nothing, "+", sum) {
+REDUCTION(sum_of_sizes, READS_RESIDUAL | MAIN_PASS, nothing, "+", sum) {
     total->sum += vabs(residual(at));
 }
 
@@ -41,12 +41,14 @@ typedef struct {
     vec scale, weight;
 } scaled_slope;
 
-REDUCTION(sum_of_squares, READS_RESIDUAL | PREFETCHES, vec, "+", sum) {
+REDUCTION(sum_of_squares, READS_RESIDUAL | MAIN_PASS, vec, "+", sum) {
     vec x = residual(at) * given;
     total->sum = mul_add(x, x, total->sum);
 }
 
-MAP(write_residuals, READS_RESIDUAL, scaled_slope) { return residual(at) * given.scale * given.weight; }
+MAP(write_residuals, READS_RESIDUAL, scaled_slope) {
+    return residual(at) * given.scale * given.weight;
+}
 
 ROW_KERNEL(norm_2, CHEAP) {
     const real rescale = BY_PRECISION(0x1p90, 0x1p600);
@@ -62,7 +64,7 @@ ROW_KERNEL(norm_2, CHEAP) {
     return root * unscale;
 }
 
-REDUCTION(extreme_sizes, READS_RESIDUAL | PREFETCHES, nothing, "+><", sum, highest, lowest) {
+REDUCTION(extreme_sizes, READS_RESIDUAL | MAIN_PASS, nothing, "+><", sum, highest, lowest) {
     vec size = vabs(residual(at));
     total->sum += size; /* only to carry NaN, which a maximum drops */
     total->highest = vmax(size, total->highest);
@@ -88,17 +90,19 @@ MAP(write_extreme_signs, READS_RESIDUAL, scaled_slope) {
 ROW_KERNEL(norm_extreme, CHEAP) {
     vec norm = dominant_size(b);
     if (set->has_output)
-        write_extreme_signs(b, (scaled_slope){norm, slope_weight(b, norm, 1 / count_ties(b, norm).count)});
+        write_extreme_signs(
+            b, (scaled_slope){norm, slope_weight(b, norm, 1 / count_ties(b, norm).count)});
     return norm;
 }
 
-REDUCTION(sum_of_powers, READS_RESIDUAL | PREFETCHES, vec, "+", sum) {
+REDUCTION(sum_of_powers, READS_RESIDUAL | MAIN_PASS, vec, "+", sum) {
     total->sum += power_of_ratio(vabs(residual(at)), given, set->order);
 }
 
 MAP(write_power_slope, READS_RESIDUAL, scaled_slope) {
     vec x = residual(at);
-    return times_or_zero(sign(x) * given.weight, power_of_ratio(vabs(x), given.scale, set->order_less_one));
+    return times_or_zero(sign(x) * given.weight,
+                         power_of_ratio(vabs(x), given.scale, set->order_less_one));
 }
 
 ROW_KERNEL(norm_p, 0) {
@@ -114,7 +118,8 @@ ROW_KERNEL(norm_p, 0) {
         /* The slope is (|x| / norm)^(p - 1), taken in two factors if the norm overflows. */
         mask fits = is_finite(norm);
         vec factor = choose(fits, ONE, root / sum);
-        write_power_slope(b, (scaled_slope){choose(fits, norm, scale), slope_weight(b, norm, factor)});
+        write_power_slope(b,
+                          (scaled_slope){choose(fits, norm, scale), slope_weight(b, norm, factor)});
     }
     return norm;
 }

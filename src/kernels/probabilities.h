@@ -11,9 +11,11 @@ typedef struct {
 
 enum { RESCALE_EXPONENT = BY_PRECISION(90, 700) };
 #define RESCALE BY_PRECISION(0x1p90f, 0x1p700)
-#define MODERATE BY_PRECISION(0x1p60f, 0x1p400) /* the quotient of two moderate sums is in range */
+#define MODERATE BY_PRECISION(0x1p60f, 0x1p400) /* the quotient of two moderate sums is in range   \
+                                                 */
 
-/* Chooses the scale for a row whose plain sum is known, and says whether it must be summed again. */
+/* Chooses the scale for a row whose plain sum is known, and says whether it must be summed again.
+ */
 INLINE bool rescale(batch *b, mass *row) {
     mask small = less(ZERO, row->sum) & less(row->sum, splat(1 / MODERATE));
     mask large = less(splat(MODERATE), row->sum);
@@ -31,7 +33,7 @@ typedef struct {
     vec scale, left_out;
 } mass_options;
 
-REDUCTION(sum_except, READS_X | PREFETCHES, mass_options, "+<", sum, lowest) {
+REDUCTION(sum_except, READS_X | MAIN_PASS, mass_options, "+<", sum, lowest) {
     total->sum = add_if(differs(at.column, given.left_out), total->sum, at.x * given.scale);
     total->lowest = vmin(at.x, total->lowest);
 }
@@ -70,4 +72,6 @@ INLINE void add_by_size(vec *major, vec *minor, vec scaled, mass row) {
 }
 
 /* What to add to a surprise for the rounding of the row's sum. */
-INLINE vec sum_error(mass row, vec major, vec minor) { return ((major - row.sum) + minor) / row.sum; }
+INLINE vec sum_error(mass row, vec major, vec minor) {
+    return ((major - row.sum) + minor) / row.sum;
+}

@@ -19,7 +19,8 @@ ELEMENT_KERNEL(squared_error, CHEAP) {
 ELEMENT_KERNEL(huber, CHEAP) {
     vec residual = at.x - at.y, delta = splat(set->option[0]);
     vec quadratic = vmin(delta, vabs(residual));
-    return (outcome){.value = quadratic * (vabs(residual) - HALF * vmin(splat(REAL_MAX), quadratic)),
+    return (outcome){.value =
+                         quadratic * (vabs(residual) - HALF * vmin(splat(REAL_MAX), quadratic)),
                      .gradient = vmax(-delta, vmin(delta, residual))};
 }
 
@@ -27,8 +28,9 @@ ELEMENT_KERNEL(huber, CHEAP) {
 ELEMENT_KERNEL(gaussian_nll, 0) {
     const real half_log_two_pi = 0.91893853320467274178;
     vec residual = at.x - at.y, slope = residual / at.z;
-    return (outcome){mul_add(slope, HALF * residual, mul_add(vlog(at.z), splat(HALF), splat(half_log_two_pi))),
-                     slope, at_most(at.z, ZERO) | equal(at.z, splat(INF))};
+    return (outcome){
+        mul_add(slope, HALF * residual, mul_add(vlog(at.z), splat(HALF), splat(half_log_two_pi))),
+        slope, at_most(at.z, ZERO) | equal(at.z, splat(INF))};
 }
 
 /* |x|^p, where p is option 0; option 1 multiplies the gradient, which is 0 at 0. */
@@ -39,5 +41,6 @@ ELEMENT_KERNEL(power_penalty, CHEAP) {
     if (p == 1) return (outcome){.value = size, .gradient = slope};
     if (p == 0) return (outcome){.value = sign(size), .gradient = slope};
     return (outcome){.value = power_of_ratio(size, ONE, set->order),
-                     .gradient = times_or_zero(slope, power_of_ratio(size, ONE, set->order_less_one))};
+                     .gradient =
+                         times_or_zero(slope, power_of_ratio(size, ONE, set->order_less_one))};
 }

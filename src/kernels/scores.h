@@ -4,7 +4,7 @@
 #include "kl.h"
 
 INLINE void note_first(vec *first, vec x, vec top, vec column) {
-    *first = vmin(choose(equal(x, top), column, splat(INF)), *first);
+    *first = choose(equal(x, top), vmin(column, *first), *first);
 }
 
 typedef struct {
@@ -17,10 +17,13 @@ REDUCTION(top_and_rank, READS_X, scored_class, ">+", top, rank) {
     total->rank = add_if(less(given.logit, at.x) | wins_tie, total->rank, ONE);
 }
 
-REDUCTION(score_sums, READS_X | PREFETCHES, vec, "++++<", others, ties, moment, squares, first) {
-    vec term = add_exp(&total->others, &total->ties, at.x, given, set);
+REDUCTION(score_sums, READS_X | MAIN_PASS, vec, "+++++<", all, others, ties, moment, squares,
+          first) {
+    vec term = add_exp(&total->all, &total->others, at.x, given, set);
     add_moment(&total->moment, term, at.x, given);
-    total->squares = mul_add(term, term, total->squares);
+    mask below_top = differs(at.x, given);
+    total->squares = choose(below_top, mul_add(term, term, total->squares), total->squares);
+    total->ties = add_if(equal(at.x, given), total->ties, ONE);
     note_first(&total->first, at.x, given, at.column);
 }
 
@@ -30,11 +33,12 @@ ROW_KERNEL(score, 0) {
     vec target = picked(b, FL_X);
     top_and_rank_totals order = top_and_rank(b, (scored_class){b->label, target});
     score_sums_totals sums = score_sums(b, order.top);
-    normalizer n = normalizer_from(order.top, sums.others, sums.ties);
+    normalizer n = normalizer_from(order.top, sums.all, sums.others);
     vec confidence = 1 / (1 + n.rest), squares = sums.squares + (sums.ties - 1);
     /* sum p^2 - 2 p[label] + 1, which would cancel where the target is on top. */
-    vec brier = choose(equal(target, n.shift), (n.rest * n.rest + squares) * confidence * confidence,
-                       1 + ((1 + squares) * confidence - 2 * exp_gap(target, n.shift, set)) * confidence);
+    vec brier =
+        choose(equal(target, n.shift), (n.rest * n.rest + squares) * confidence * confidence,
+               1 + ((1 + squares) * confidence - 2 * exp_gap(target, n.shift, set)) * confidence);
 
     /* An undefined row predicts nothing, and is never counted as right. */
     mask undefined = is_nan(n.rest);
@@ -69,7 +73,8 @@ ROW_KERNEL(compare, 0) {
         vec difference = d.log_mean - log_odds(target, d.pair, set);
         report(b, REFERENCE_LOSS, reference, 0);
         report(b, CANDIDATE_LOSS, candidate, 0);
-        report(b, LOSS_DIFFERENCE, choose(is_finite(difference), difference, candidate - reference), 0);
+        report(b, LOSS_DIFFERENCE, choose(is_finite(difference), difference, candidate - reference),
+               0);
     }
     return d.kl;
 }

@@ -9,7 +9,8 @@ typedef struct {
     vec shift, rest;
 } normalizer;
 
-/* x - shift, but 0 at the shift itself, so that a single infinite logit takes all the probability. */
+/* x - shift, but 0 at the shift itself, so that a single infinite logit takes all the probability.
+ */
 INLINE vec gap(vec x, vec shift) { return keep(differs(x, shift), x - shift); }
 
 /* gap / T; halved first, because the difference alone can overflow. */
@@ -17,33 +18,37 @@ INLINE vec scaled_gap(vec x, vec shift, const settings *set) {
     return keep(differs(x, shift), mul_add(x, splat(HALF), shift * -HALF)) * (2 * set->coldness);
 }
 
-INLINE vec exp_gap(vec x, vec shift, const settings *set) { return exp_at(gap(x, shift), set->rate); }
+INLINE vec exp_gap(vec x, vec shift, const settings *set) {
+    return exp_at(gap(x, shift), set->rate);
+}
 
-/* Adds a logit to the sum of the others, or to the count of those equal to the shift. Returns what
- * it added to the others. */
-INLINE vec add_exp(vec *others, vec *ties, vec x, vec shift, const settings *set) {
-    vec term = keep(differs(x, shift), exp_at(x - shift, set->rate));
-    *others += term;
-    *ties = add_if(equal(x, shift), *ties, ONE);
+/* Adds a logit's exponential to the sum of all, and to the sum of those not at the shift. */
+INLINE vec add_exp(vec *all, vec *others, vec x, vec shift, const settings *set) {
+    vec term = exp_gap(x, shift, set);
+    *all += term;
+    *others = add_if(differs(x, shift), *others, term);
     return term;
 }
 
-INLINE normalizer normalizer_from(vec shift, vec others, vec ties) {
-    mask undefined = equal(shift, splat(-INF)) | (equal(shift, splat(INF)) & less(ONE, ties));
-    return (normalizer){shift, choose(undefined, splat(NOT_A_NUMBER), others + (ties - 1))};
+/* Below 2, only one logit was at the shift. From 2 up, subtracting its 1 loses nothing. */
+INLINE vec rest_of(vec all, vec others) { return choose(less(all, splat(2)), others, all - 1); }
+
+INLINE normalizer normalizer_from(vec shift, vec all, vec others) {
+    mask undefined = equal(shift, splat(-INF)) | (equal(shift, splat(INF)) & less(ONE, all));
+    return (normalizer){shift, choose(undefined, splat(NOT_A_NUMBER), rest_of(all, others))};
 }
 
 REDUCTION(highest, READS_X, nothing, ">", x) { total->x = vmax(at.x, total->x); }
 
 INLINE vec row_max(batch *b) { return highest(b, (nothing){}).x; }
 
-REDUCTION(exp_sum, READS_X | PREFETCHES, vec, "++", others, ties) {
-    add_exp(&total->others, &total->ties, at.x, given, set);
+REDUCTION(exp_sum, READS_X | MAIN_PASS, vec, "++", all, others) {
+    add_exp(&total->all, &total->others, at.x, given, set);
 }
 
 INLINE normalizer normalize(batch *b, vec shift) {
     exp_sum_totals sums = exp_sum(b, shift);
-    return normalizer_from(shift, sums.others, sums.ties);
+    return normalizer_from(shift, sums.all, sums.others);
 }
 
 /* Option 0, in the three kernels below: reject rows without a finite maximum, for callers who treat
@@ -57,7 +62,7 @@ INLINE vec checked_row_max(batch *b) {
 ROW_KERNEL(logsumexp, 0) {
     vec top = checked_row_max(b);
     exp_sum_totals sums = exp_sum(b, top);
-    return top + vlog1p(sums.others + vmax(sums.ties - 1, ZERO));
+    return top + vlog1p(rest_of(sums.all, sums.others));
 }
 
 typedef struct {
@@ -89,7 +94,7 @@ REDUCTION(highest_weighted, READS_X | READS_Y, nothing, ">", x) {
     total->x = vmax(choose(equal(at.y, ZERO), splat(-INF), at.x), total->x);
 }
 
-REDUCTION(weighted_exp_sum, READS_X | READS_Y | PREFETCHES, vec, "++", others, at_top) {
+REDUCTION(weighted_exp_sum, READS_X | READS_Y | MAIN_PASS, vec, "++", others, at_top) {
     vec term = times_or_zero(at.y, exp_at(at.x - given, set->rate));
     total->others = add_if(differs(at.x, given), total->others, term);
     total->at_top = add_if(equal(at.x, given), total->at_top, at.y);

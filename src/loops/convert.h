@@ -81,36 +81,46 @@ READER(exact_long_double, long double, (real)stored == stored ? stored : NOT_A_N
 
 /* Few CPUs convert vectors of int64, but labels and counts nearly always fit 32 bits. */
 static void read_int64(const patch *p) {
-    uint64_t high_bits = p->runs > 1 || p->stride != sizeof(int64_t);
+    if (p->runs > 1 || p->stride != sizeof(int64_t)) return read_any_int64(p);
+    const char *from = p->memory;
     real *restrict to = p->tile;
-    for (int64_t i = 0, length = high_bits ? 0 : p->length; i < length; i++) {
+    uint64_t high_bits = 0;
+    for (int64_t i = 0, length = p->length; i < length; i++) {
         uint64_t stored;
-        memcpy(&stored, p->memory + i * sizeof stored, sizeof stored);
+        memcpy(&stored, from + i * sizeof stored, sizeof stored);
         to[i] = (int32_t)stored;
-        high_bits |= (stored + 0x80000000) & 0xffffffff00000000;
+        high_bits |= stored + 0x80000000;
     }
-    if (high_bits) read_any_int64(p);
+    if (high_bits >> 32) read_any_int64(p);
 }
 
 INLINE mover *reader_of(fl_dtype dtype, bool holds_labels) {
     static mover *const readers[] = {
-        [FL_FLOAT16] = read_float16, [FL_BFLOAT16] = read_bfloat16,
-        [FL_FLOAT32] = read_float32, [FL_FLOAT64] = read_float64,
-        [FL_LONG_DOUBLE] = read_long_double, [FL_BOOL] = read_boolean,
-        [FL_INT8] = read_int8, [FL_INT16] = read_int16,
-        [FL_INT32] = read_int32, [FL_INT64] = read_int64,
-        [FL_UINT8] = read_uint8, [FL_UINT16] = read_uint16,
-        [FL_UINT32] = read_uint32, [FL_UINT64] = read_uint64,
+        [FL_FLOAT16] = read_float16,
+        [FL_BFLOAT16] = read_bfloat16,
+        [FL_FLOAT32] = read_float32,
+        [FL_FLOAT64] = read_float64,
+        [FL_LONG_DOUBLE] = read_long_double,
+        [FL_BOOL] = read_boolean,
+        [FL_INT8] = read_int8,
+        [FL_INT16] = read_int16,
+        [FL_INT32] = read_int32,
+        [FL_INT64] = read_int64,
+        [FL_UINT8] = read_uint8,
+        [FL_UINT16] = read_uint16,
+        [FL_UINT32] = read_uint32,
+        [FL_UINT64] = read_uint64,
     };
     if (holds_labels && dtype == FL_FLOAT64) return read_exact_float64;
     if (holds_labels && dtype == FL_LONG_DOUBLE) return read_exact_long_double;
     return readers[dtype];
 }
 
-INLINE void reverse_bytes(char *restrict to, const char *from, int64_t stride, int count, int size) {
+INLINE void reverse_bytes(char *restrict to, const char *from, int64_t stride, int count,
+                          int size) {
     for (int i = 0; i < count; i++)
-        UNROLLED for (int byte = 0; byte < size; byte++)
-            to[i * size + byte] = from[i * stride + size - 1 - byte];
+        UNROLLED for (int byte = 0; byte < size; byte++) to[i * size + byte] =
+            from[i * stride + size - 1 - byte];
 }
 
 /* Reads an array of the other byte order, a piece at a time. */
@@ -149,6 +159,21 @@ WRITER(float32, float)
 WRITER(float64, double)
 WRITER(int64, int64_t)
 WRITER(boolean, bool)
+
+INLINE int reals_to_alignment(const real *at) {
+    return -(uintptr_t)at % VECTOR_BYTES / sizeof(real);
+}
+
+/* For outputs too large to stay in cache: spares reading each line before it is overwritten. */
+static void write_past_cache(const patch *whole) {
+    for (patch p = *whole; p.runs--; p.memory += p.run_stride, p.tile += p.pitch) {
+        real *to = (real *)p.memory;
+        int64_t i = 0, head = min_of(reals_to_alignment(to), p.length);
+        for (; i < head; i++) store_one_past_cache(to + i, p.tile[i]);
+        for (; i + LANES <= p.length; i += LANES) store_past_cache(to + i, load(p.tile + i));
+        for (; i < p.length; i++) store_one_past_cache(to + i, p.tile[i]);
+    }
+}
 
 INLINE mover *writer_of(fl_dtype dtype) {
     return dtype == FL_FLOAT32   ? write_float32

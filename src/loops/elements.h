@@ -18,7 +18,7 @@ typedef enum { SUM_ONLY, VALUES, WITH_GRADIENT } element_outputs;
 INLINE void each_element(worker *w, element_formula *formula, element_outputs outputs) {
     const plan *p = w->plan;
     const settings set = p->settings;
-    const strip s = strip_across(&w->window, 0, false);
+    const strip s = strip_of(&w->window, READS_X | MAY_READ_Y | READS_Z, false, true);
     const real gradient_scale = p->job->gradient_scale, *weights = w->weights;
     const int64_t rows = w->rows;
     int64_t row_step[STREAMS];
@@ -34,11 +34,12 @@ INLINE void each_element(worker *w, element_formula *formula, element_outputs ou
             vec values[FL_OUT] = {ZERO, ZERO, ONE};
             UNROLLED for (int role = 0; role < FL_OUT; role++) {
                 if (role != FL_X && !s.at[role]) continue;
-                __builtin_prefetch((void *)(s.ahead[role] + i * row_step[role]), 0, 2);
-                values[role] = load(s.at[role] + i * sizeof(real));
+                __builtin_prefetch((void *)(s.ahead[role] + i * row_step[role]));
+                values[role] = in_register(load(s.at[role] + i * sizeof(real)));
             }
             outcome result = formula((item){values[FL_X], values[FL_Y], values[FL_Z], ZERO}, &set);
             if (outputs != SUM_ONLY && (weights || RARELY(rows - i < LANES))) {
+                prefetch_samples(w, FL_WEIGHT, i);
                 vec weight = weights ? load(weights + i) : keep(first_lanes(rows - i), ONE);
                 result.value = times_or_zero(weight, result.value);
                 result.gradient = times_or_zero(weight * gradient_scale, result.gradient);

@@ -70,9 +70,9 @@ static void move_columns(const operand *array, area part, real *tile, int pitch)
         along = run_at(&array->classes, part.first_column + j, part.columns - j);
         for (int i = 0; i < part.rows; i += down.length) {
             down = run_at(&array->samples, part.first_row + i, part.rows - i);
-            move_patch(array, &(patch){array->data + down.offset + along.offset, down.length,
-                                       down.stride, along.length, along.stride,
-                                       tile + j * pitch + i, pitch});
+            move_patch(array,
+                       &(patch){array->data + down.offset + along.offset, down.length, down.stride,
+                                along.length, along.stride, tile + j * pitch + i, pitch});
         }
     }
 }

@@ -31,14 +31,17 @@ typedef enum {
 
 enum {
     STREAMS = FL_OUT + 1, /* the roles with a value per class */
-    MAX_NARROW = 32,
+    MAX_NARROW = 32 + 5 * LANES / 2,
     MAX_NARROW_STRIDED = 128,
-    TILE = 16384 / sizeof(real),
+    TILE = 8192 / sizeof(real),
+    PREFETCH_DISTANCE = 16384, /* bytes, at least */
     ALONG_SPAN = 256 * LANES,
+    MIN_ALIGNED_ROW = 16 * LANES, /* long enough to be worth aligning its stores */
     ACROSS_SPAN = 32,
     MAX_TILE_ROWS = 1024,
     MAX_ACROSS_GROUPS = 16,
     MIN_TASK = 8192, /* elements */
+    MIN_UNCACHED_OUTPUT = (24 << 20) / sizeof(real),
     MAX_BLOCKS = 512,
     MAX_STRIPES = 64,
 };
@@ -49,11 +52,11 @@ typedef struct {
     settings settings;
     operand operands[FL_ROLES];
     unsigned streams; /* a bit for each role that passes read or write in full */
-    bool is_weighted;
+    bool is_weighted, bypasses_cache;
     int64_t samples, width;
 
     traversal traversal;
-    int batch_rows, tile_rows, tile_size, pitch;
+    int batch_rows, rows_ahead, tile_rows, tile_size, pitch;
     int64_t block_rows;
     int blocks;
     int span, stripes;
@@ -66,7 +69,8 @@ typedef struct {
 
 #define FOR_EACH_BIT(index, bits)                                                                  \
     for (unsigned left_##index = (bits), index;                                                    \
-         left_##index && (index = __builtin_ctz(left_##index), 1); left_##index &= left_##index - 1)
+         left_##index && (index = __builtin_ctz(left_##index), 1);                                 \
+         left_##index &= left_##index - 1)
 
 /* Orders axes as the prediction lies in memory, with those it is broadcast along outermost. */
 INLINE void sort_axes(const fl_job *job, int order[FL_MAX_AXES]) {
@@ -124,7 +128,7 @@ INLINE void choose_traversal(plan *p) {
 
     if (width <= (is_strided ? MAX_NARROW_STRIDED : MAX_NARROW)) {
         p->traversal = NARROW;
-        p->tile_rows = clamp((uint32_t)TILE / (uint32_t)max_of(width, 1) & -64, 64, MAX_TILE_ROWS);
+        p->tile_rows = clamp((uint32_t)TILE / (uint32_t)max_of(width, 1) & -32, 32, MAX_TILE_ROWS);
     } else if (is_strided) {
         p->traversal = ACROSS;
         p->tile_rows = MAX_ACROSS_GROUPS * LANES;
@@ -132,7 +136,12 @@ INLINE void choose_traversal(plan *p) {
         p->spans = pieces_of(width, ACROSS_SPAN);
     } else {
         p->traversal = ALONG;
-        p->batch_rows = clamp(TILE / width, 1, LANES);
+        /* A batch stays in L1 from pass to pass. Stores past the cache must come in short bursts.
+         */
+        int batch_bytes = p->bypasses_cache ? 4096 : p->streams == 1 << FL_X ? 32768 : 16384;
+        p->batch_rows = clamp(batch_bytes / sizeof(real) / width, 1, LANES);
+        p->rows_ahead =
+            max_of(p->batch_rows, PREFETCH_DISTANCE / (width * p->operands[FL_X].item_size));
         p->tile_rows = 16 * p->batch_rows;
         p->span = ALONG_SPAN; /* the last span takes in a remainder shorter than a vector */
         p->spans = pieces_of(width - (LANES - 1), ALONG_SPAN);
@@ -146,6 +155,28 @@ INLINE void choose_traversal(plan *p) {
         p->stripe_spans = max_of(pieces_of(p->spans, MAX_STRIPES), 2);
         p->stripes = pieces_of(p->spans, p->stripe_spans);
     }
+}
+
+/* A large output that exists already is written past the cache, short rows by way of a tile. A
+ * fresh one is not: the operating system has just zeroed its pages, so they are in cache. */
+INLINE operand *output_of(plan *p) {
+    return &p->operands[has_role(p->job, FL_OUT) ? FL_OUT : FL_RESULT];
+}
+
+INLINE bool may_bypass_cache(plan *p) {
+    const operand *out = output_of(p);
+    return p->job->reuses_output && p->samples * p->width >= MIN_UNCACHED_OUTPUT &&
+           p->job->roles & (1 << FL_OUT | 1 << FL_RESULT) && out->is_native &&
+           out->elements.count == 1 && out->elements.at[0].stride == sizeof(real) &&
+           (uintptr_t)out->data % sizeof(real) == 0;
+}
+
+INLINE void choose_stores(plan *p) {
+    operand *out = output_of(p);
+    p->bypasses_cache &= p->traversal != ACROSS;
+    bool writes_long_rows = p->traversal == ALONG && p->width >= MIN_ALIGNED_ROW;
+    if (p->bypasses_cache && !writes_long_rows)
+        out->move = write_past_cache, out->is_native = false;
 }
 
 INLINE void divide_work(plan *p) {
@@ -162,9 +193,10 @@ INLINE void divide_work(plan *p) {
 
     p->threads = fl_threads_for(p->kernel->traits & CHEAP ? work / 2 : work);
     int64_t batch_work = p->width * min_of(p->samples, p->block_rows);
-    bool blocks_are_uneven = p->blocks < 4 * p->threads && p->samples % (p->block_rows * p->threads);
-    p->shares_rows = p->threads > 1 && blocks_are_uneven && p->stripes > p->blocks &&
-                     batch_work >= 8 * MIN_TASK;
+    bool blocks_are_uneven =
+        p->blocks < 4 * p->threads && p->samples % (p->block_rows * p->threads);
+    p->shares_rows =
+        p->threads > 1 && blocks_are_uneven && p->stripes > p->blocks && batch_work >= 8 * MIN_TASK;
     p->threads = min_of(p->threads, p->shares_rows ? p->stripes : p->blocks);
 }
 
@@ -183,6 +215,8 @@ INLINE void make_plan(plan *p, const fl_job *job, const kernel *k) {
     if (has_role(job, FL_LABEL) && !(k->traits & WEIGHS_CLASSES)) p->streams &= ~(1 << FL_Z);
     p->is_weighted = has_role(job, FL_LABEL) || has_role(job, FL_WEIGHT) || job->weight_scale != 1;
     p->watch = (fl_watch){.interrupted = job->interrupted};
+    p->bypasses_cache = may_bypass_cache(p);
     choose_traversal(p);
+    choose_stores(p);
     divide_work(p);
 }

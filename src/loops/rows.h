@@ -25,8 +25,8 @@ typedef struct {
 INLINE void run_pass(batch *b, const pass *p, step_function *step, const vec *given, vec *totals) {
     worker *w = b->worker;
     if (b->is_narrow) {
-        strip s = strip_across(&w->window, b->first, p->traits & PREFETCHES);
-        return pass_across(*p, step, s, given, b->set, &w->window, b->live, totals);
+        strip s = strip_across(&w->window, p->traits, b->first, p->traits & MAIN_PASS);
+        return pass_across(*p, step, s, given, b->set, &w->window, b->live, true, totals);
     }
     call request;
     request.pass = p, request.first = b->first, request.live = b->live;
@@ -36,12 +36,14 @@ INLINE void run_pass(batch *b, const pass *p, step_function *step, const vec *gi
 }
 
 #define PASS(name, TRAITS, given_type, FOLDS)                                                      \
-    _Static_assert(sizeof(given_type) <= MAX_GIVEN * sizeof(vec) && sizeof FOLDS <= MAX_TOTALS + 1, \
+    _Static_assert(sizeof(given_type) <= MAX_GIVEN * sizeof(vec) &&                                \
+                       sizeof FOLDS <= MAX_TOTALS + 1,                                             \
                    "too many vectors");                                                            \
     static void name##_along(const window *, const call *, const settings *, vec *);               \
     static void name##_across(const window *, const call *, const settings *, vec *);              \
-    static const pass name##_pass = {TRAITS, sizeof(given_type) / sizeof(vec), sizeof FOLDS - 1,   \
-                                     FOLDS,  name##_along, name##_across};                         \
+    static const pass name##_pass = {TRAITS,           sizeof(given_type) / sizeof(vec),           \
+                                     sizeof FOLDS - 1, FOLDS,                                      \
+                                     name##_along,     name##_across};                             \
     static void name##_along(const window *win, const call *c, const settings *set, vec *totals) { \
         pass_along(name##_pass, name##_step, win, c, *set, totals);                                \
     }                                                                                              \
@@ -49,8 +51,8 @@ INLINE void run_pass(batch *b, const pass *p, step_function *step, const vec *gi
         const settings own = *set;                                                                 \
         const given_type given = *(const given_type *)c->given;                                    \
         vec totals[MAX_TOTALS];                                                                    \
-        pass_across(name##_pass, name##_step, strip_across(win, c->first, true),                   \
-                    (const vec *)&given, &own, win, c->live, totals);                              \
+        pass_across(name##_pass, name##_step, strip_across(win, TRAITS, c->first, true),           \
+                    (const vec *)&given, &own, win, c->live, false, totals);                       \
         FOR_EACH_TOTAL(t, name##_pass) out[t] = totals[t];                                         \
     }
 
@@ -93,9 +95,9 @@ INLINE vec picked(batch *b, int role) {
     if (b->is_narrow && p->streams >> role & 1) {
         const stream *s = &w->window.streams[role];
         const char *at = s->at[0] + b->first * sizeof(real);
-        vec value = ZERO, columns_left = b->label;
-        for (int j = w->window.columns; j--; at += s->step, columns_left -= 1)
-            value = choose(equal(columns_left, ZERO), load(at), value);
+        vec value = ZERO, label = b->label;
+        for (int64_t j = 0, end = w->window.columns, step = s->step; j < end; j++, at += step)
+            value = choose(equal(label, splat(COUNTING[j])), load(at), value);
         return value;
     }
     if (p->traversal == ALONG && p->streams >> role & 1) /* by now the rows are in cache */
@@ -127,11 +129,19 @@ INLINE void each_batch(worker *w, bool is_narrow, row_formula *formula) {
     for (int first = 0; first < rows;) {
         vec chain = ZERO;
         for (int end = min_of(rows, first + CHAIN * batch_rows); first < end; first += batch_rows) {
+            prefetch_samples(w, FL_LABEL, first);
+            prefetch_samples(w, FL_WEIGHT, first);
             vec weight = weights ? load(weights + first) : ONE;
             if (!is_narrow || RARELY(rows - first < LANES))
                 weight = keep(first_lanes(min_of(batch_rows, rows - first)), weight);
-            batch b = {w, &set, is_narrow, first, differs(weight, ZERO), less(ZERO, ZERO),
-                       set.has_labels ? load(w->labels + first) : -ONE, weight * gradient_scale};
+            batch b = {w,
+                       &set,
+                       is_narrow,
+                       first,
+                       differs(weight, ZERO),
+                       less(ZERO, ZERO),
+                       set.has_labels ? load(w->labels + first) : -ONE,
+                       weight * gradient_scale};
             vec loss = formula(&b, &set) * weight;
             report(&b, 0, loss, 0);
             chain = add_if(b.live, chain, loss);

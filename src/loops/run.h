@@ -1,4 +1,5 @@
-/* Drives a job: blocks to threads, tiles to the kernel, and the blocks' totals to an ordered sum. */
+/* Drives a job: blocks to threads, tiles to the kernel, and the blocks' totals to an ordered sum.
+ */
 #pragma once
 #include <stdlib.h>
 
@@ -59,6 +60,7 @@ static void run_block(void *context, int block, int thread) {
         while (p->traversal == ACROSS && answer_across(w));
         close_tile(w);
     }
+    if (p->bypasses_cache) finish_stores();
     results->totals[block] = sum_of_lanes(w->total);
     results->weights[block] = p->is_weighted ? sum_of_lanes(w->total_weight) : end - first;
 }

@@ -53,11 +53,13 @@ INLINE const real *weigh_by_class(worker *w) {
     return product;
 }
 
-/* Asks for the values that the next tile will stage. */
-INLINE void prefetch_next_samples(const worker *w, const operand *array) {
-    if (sample_stride(array) != array->item_size || array->samples.count > 1) return;
-    uintptr_t next = (uintptr_t)array->data + (w->first_row + w->rows) * array->item_size;
-    for (int i = 0; i < w->rows * array->item_size; i += 64) __builtin_prefetch((void *)(next + i));
+INLINE void stage_per_sample(worker *w, int role, real *tile) {
+    const operand *array = &w->plan->operands[role];
+    move_samples(array, w->first_row, w->rows, tile);
+    w->samples_ahead[role - FL_LABEL].step = sample_stride(array);
+    w->samples_ahead[role - FL_LABEL].at = (uintptr_t)array->data +
+                                           run_at(&array->samples, w->first_row, 1).offset +
+                                           2 * w->rows * sample_stride(array);
 }
 
 INLINE void stage_samples(worker *w) {
@@ -67,19 +69,15 @@ INLINE void stage_samples(worker *w) {
     if (!p->is_weighted) return;
 
     if (has_role(job, FL_WEIGHT))
-        move_samples(&p->operands[FL_WEIGHT], w->first_row, w->rows, w->weights);
+        stage_per_sample(w, FL_WEIGHT, w->weights);
     else
         fill(w->weights, w->rows, job->weight_scale);
     store(w->weights + w->rows, ZERO);
-    if (has_role(job, FL_WEIGHT)) {
-        prefetch_next_samples(w, &p->operands[FL_WEIGHT]);
-        check_weights(w);
-    }
+    if (has_role(job, FL_WEIGHT)) check_weights(w);
 
     const real *in_divisor = w->weights;
     if (has_role(job, FL_LABEL)) {
-        move_samples(&p->operands[FL_LABEL], w->first_row, w->rows, w->labels);
-        prefetch_next_samples(w, &p->operands[FL_LABEL]);
+        stage_per_sample(w, FL_LABEL, w->labels);
         check_labels(w);
         if (has_role(job, FL_Z)) in_divisor = weigh_by_class(w);
     }

@@ -13,7 +13,8 @@ typedef struct {
 
 typedef running_sum sweep_totals[MAX_TOTALS];
 
-INLINE void open_span(worker *w, const worker *lead, const call *first, unsigned roles, int64_t span) {
+INLINE void open_span(worker *w, const worker *lead, const call *first, unsigned roles,
+                      int64_t span) {
     const plan *p = w->plan;
     w->window.first_column = span * p->span;
     w->window.columns = columns_in_span(p, span);
@@ -49,10 +50,12 @@ static void run_stripe(worker *w, const sweep *s, int stripe, sweep_totals *tota
             vec part[MAX_TOTALS];
             (p->traversal == ACROSS ? step->across : step->along)(&w->window, s->calls[c],
                                                                   &p->settings, part);
-            for (int t = 0; t < step->totals; t++) fold_into(step->folds[t], &totals[c][t], part[t]);
+            for (int t = 0; t < step->totals; t++)
+                fold_into(step->folds[t], &totals[c][t], part[t]);
         }
         if (s->roles & WRITES)
-            p->traversal == ACROSS ? close_across(w, s->lead) : close_along(w, s->lead, s->calls[0]);
+            p->traversal == ACROSS ? close_across(w, s->lead)
+                                   : close_along(w, s->lead, s->calls[0]);
     }
 }
 
@@ -63,6 +66,7 @@ INLINE sweep_totals *totals_of_stripe(const sweep *s, int stripe) {
 static void stripe_task(void *context, int stripe, int thread) {
     const sweep *s = context;
     run_stripe(&s->lead->team[thread], s, stripe, totals_of_stripe(s, stripe));
+    if (s->lead->plan->bypasses_cache) finish_stores();
 }
 
 static void run_sweep(sweep *s) {
@@ -84,6 +88,8 @@ static void run_sweep(sweep *s) {
 
 static void run_along(worker *w, call *request) {
     const pass_traits traits = request->pass->traits;
+    FOR_EACH_BIT(role, (traits | READS_X | WRITES) & w->plan->streams)
+        pace_prefetch(w, request, role);
     if (w->plan->spans > 1) return run_sweep(&(sweep){w, {request}, 1, traits});
     open_span(w, w, request, traits, 0);
     request->pass->along(&w->window, request, &w->plan->settings, request->totals);

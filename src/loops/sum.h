@@ -23,8 +23,8 @@ INLINE double sum_of_lanes(running_sum total) {
     vec value = value_of(total);
     double lanes[LANES];
     UNROLLED for (int i = 0; i < LANES; i++) lanes[i] = value[i];
-    UNROLLED for (int half = LANES / 2; half > 0; half /= 2)
-        UNROLLED for (int i = 0; i < half; i++) lanes[i] += lanes[i + half];
+    UNROLLED for (int half = LANES / 2; half > 0; half /= 2) UNROLLED for (int i = 0; i < half; i++)
+        lanes[i] += lanes[i + half];
     return lanes[0];
 }
 

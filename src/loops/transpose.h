@@ -2,38 +2,54 @@
 #pragma once
 #include "operand.h"
 
+INLINE void quad_to_columns(const char *rows, int64_t stride, real *tile, int64_t pitch,
+                            int columns) {
+    vec x[QUAD];
+    UNROLLED for (int i = 0; i < QUAD; i++) x[i] = load_quads(rows + i * stride, QUAD * stride);
+    transpose_quads(x);
+    UNROLLED for (int i = 0; i < QUAD; i++) if (i < columns) store(tile + i * pitch, x[i]);
+}
+
+INLINE void quad_to_rows(char *rows, int64_t stride, const real *tile, int64_t pitch, int columns) {
+    vec x[QUAD];
+    UNROLLED for (int i = 0; i < QUAD; i++) x[i] = i < columns ? load(tile + i * pitch) : ZERO;
+    transpose_quads(x);
+    UNROLLED for (int i = 0; i < LANES; i++) store_quad(rows + i * stride, x[i % QUAD], i / QUAD);
+}
+
 /* The last quad of a row steps back to end with the row. Only a row shorter than a quad is overrun,
  * into the row after it. */
-INLINE int quad_start(int column, int width) { return max_of(min_of(column, width - QUAD), 0); }
-
-static void rows_to_columns(const char *rows, int64_t stride, int count, int width, real *tile,
-                            int pitch) {
-    for (int first = 0; first < count; first += LANES, rows += LANES * stride) {
-        for (int column = 0; column < width; column += QUAD) {
-            int j = quad_start(column, width);
-            vec x[QUAD];
-            UNROLLED for (int i = 0; i < QUAD; i++) x[i] =
-                load_quads(rows + i * stride + j * sizeof(real), QUAD * stride);
-            transpose_quads(x);
-            UNROLLED for (int i = 0; i < QUAD; i++) if (i < width)
-                store(tile + (j + i) * pitch + first, x[i]);
+INLINE void transpose(char *rows, int64_t stride, int count, int64_t width, real *tile,
+                      int64_t pitch, bool to_rows) {
+    for (real *end = tile + count; tile < end; tile += LANES, rows += LANES * stride) {
+        if (width < QUAD) {
+            to_rows ? quad_to_rows(rows, stride, tile, pitch, width)
+                    : quad_to_columns(rows, stride, tile, pitch, width);
+            continue;
+        }
+        /* Fetches half of the next tile, so that memory does not idle until the formula runs. */
+        uintptr_t ahead = (uintptr_t)rows + count * stride;
+        for (int64_t column = 0; column < width; column += QUAD) {
+            const int64_t j = min_of(column, width - QUAD);
+            if (to_rows) {
+                quad_to_rows(rows + j * sizeof(real), stride, tile + j * pitch, pitch, QUAD);
+                continue;
+            }
+            UNROLLED for (int byte = 0; byte < QUAD * VECTOR_BYTES; byte += 128)
+                __builtin_prefetch((void *)(ahead + j * VECTOR_BYTES + byte));
+            quad_to_columns(rows + j * sizeof(real), stride, tile + j * pitch, pitch, QUAD);
         }
     }
 }
 
-static void columns_to_rows(char *rows, int64_t stride, int count, int width, const real *tile,
+static void rows_to_columns(char *rows, int64_t stride, int count, int width, real *tile,
                             int pitch) {
-    for (int first = 0; first < count; first += LANES, rows += LANES * stride) {
-        for (int column = 0; column < width; column += QUAD) {
-            int j = quad_start(column, width);
-            vec x[QUAD];
-            UNROLLED for (int i = 0; i < QUAD; i++) x[i] =
-                i < width ? load(tile + (j + i) * pitch + first) : ZERO;
-            transpose_quads(x);
-            UNROLLED for (int i = 0; i < LANES; i++)
-                store_quad(rows + i * stride + j * sizeof(real), x[i % QUAD], i / QUAD);
-        }
-    }
+    transpose(rows, stride, count, width, tile, pitch, false);
+}
+
+static void columns_to_rows(char *rows, int64_t stride, int count, int width, real *tile,
+                            int pitch) {
+    transpose(rows, stride, count, width, tile, pitch, true);
 }
 
 /* Whether memory holds the array row by row rather than column by column. */

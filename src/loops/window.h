@@ -2,6 +2,7 @@
  * otherwise through a tile. Also decides what the pass prefetches. `w` owns the tiles and `lead`
  * the rows; they differ when threads share rows. */
 #pragma once
+#include "strip.h"
 #include "transpose.h"
 #include "worker.h"
 
@@ -17,7 +18,8 @@ INLINE bool is_contiguous(const operand *array, const axes *set, int64_t first, 
 }
 
 INLINE bool fills_whole_vectors(const operand *array, area part) {
-    return part.rows % LANES == 0 && is_contiguous(array, &array->samples, part.first_row, part.rows);
+    return part.rows % LANES == 0 &&
+           is_contiguous(array, &array->samples, part.first_row, part.rows);
 }
 
 /* NARROW: all of the tile's rows, while the next tile is prefetched. */
@@ -45,6 +47,7 @@ INLINE void open_narrow(worker *w, int role) {
 
     s->ahead_row_step = sample_stride(array);
     s->ahead[0] = (uintptr_t)memory + part.rows * s->ahead_row_step;
+    if (role == FL_OUT && p->bypasses_cache) s->ahead[0] = 0;
     s->ahead_step = class_stride(array) * (lies_in_rows(array) ? LANES : 1);
 }
 
@@ -105,11 +108,31 @@ static void move_along(worker *w, const worker *lead, int first, unsigned live, 
     }
 }
 
-INLINE int rows_to_next_live_batch(const worker *lead, int first) {
-    int rows = lead->plan->batch_rows;
+INLINE int rows_to_prefetched_batch(const worker *lead, int first) {
+    int rows = lead->plan->rows_ahead;
     if (rows == 1 && lead->weights)
         while (first + rows < lead->rows && lead->weights[first + rows] == 0) rows++;
     return rows;
+}
+
+INLINE bool is_long(const plan *p, const operand *array) {
+    return p->shares_rows || p->width * array->item_size > MAX_PREFETCHED_ROW;
+}
+
+/* Memory must never idle, so each pass prefetches a share of the next batch in proportion to its
+ * effort. The last batch tells how much effort there will be in all. */
+INLINE void pace_prefetch(worker *w, const call *request, int role) {
+    const operand *array = &w->plan->operands[role];
+    stream *s = &w->window.streams[role];
+    if (s->paces_row != w->first_row + request->first) {
+        s->paces_row = w->first_row + request->first;
+        s->last_effort = s->effort, s->effort = 0;
+    }
+    const int effort = request->pass->traits & MAIN_PASS ? MAIN_EFFORT : 1;
+    const float per_effort = (float)class_stride(array) / s->last_effort;
+    s->ahead_shift = per_effort * s->effort * min_of(w->plan->width, ALONG_SPAN);
+    s->ahead_step = per_effort * effort * LANES + 0.9f;
+    s->effort += effort;
 }
 
 INLINE void open_along(worker *w, const worker *lead, const call *request, int role) {
@@ -122,12 +145,9 @@ INLINE void open_along(worker *w, const worker *lead, const call *request, int r
     s->holds_row = first_row, s->holds_column = column;
 
     s->is_staged = !is_contiguous(array, &array->classes, column, columns);
-    s->ahead_step = class_stride(array);
-    int64_t lookahead = rows_to_next_live_batch(lead, request->first) * sample_stride(array);
-    if (p->shares_rows || p->width * array->item_size > MAX_PREFETCHED_ROW)
-        lookahead = columns * s->ahead_step;
-    else if (role == FL_OUT) /* a later pass over these same rows writes them */
-        lookahead = 0;
+    if (is_long(p, array)) s->ahead_shift = 0, s->ahead_step = LANES * class_stride(array);
+    int64_t lookahead = rows_to_prefetched_batch(lead, request->first) * sample_stride(array);
+    if (is_long(p, array)) lookahead = columns * class_stride(array);
 
     char *span = array->data + run_at(&array->classes, column, 1).offset;
     for (int r = 0; r < rows;) {
@@ -137,7 +157,12 @@ INLINE void open_along(worker *w, const worker *lead, const call *request, int r
             s->ahead[r] = (uintptr_t)row + lookahead;
         }
     }
-    if (s->is_staged && role != FL_OUT) move_along(w, lead, request->first, lane_bits(request->live), role);
+    if (role == FL_OUT) w->window.bypasses_cache = p->bypasses_cache && !s->is_staged;
+    if (role == FL_OUT &&
+        (p->bypasses_cache || (is_long(p, array) && !(request->pass->traits & WRITES))))
+        s->ahead[0] = 0;
+    if (s->is_staged && role != FL_OUT)
+        move_along(w, lead, request->first, lane_bits(request->live), role);
 }
 
 INLINE void close_along(worker *w, const worker *lead, const call *request) {

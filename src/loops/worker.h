@@ -4,14 +4,18 @@
 #include "sum.h"
 
 enum { MAX_GIVEN = 10, MAX_TOTALS = 8, MAX_REMEMBERED = 32 };
+enum { MAIN_EFFORT = 3 }; /* a main pass takes about this many times as long as another */
 
 /* Where the current span of one role is: in the array itself, or staged in a tile. */
 typedef struct {
-    char *at[LANES];        /* each row of an ALONG batch; otherwise at[0], the first column */
-    uintptr_t ahead[LANES]; /* likewise, the memory to prefetch meanwhile; may be anything */
-    int64_t step;           /* bytes from column to column */
-    int64_t ahead_step, ahead_row_step;
-    int64_t holds_row, holds_column;
+    char *at[LANES];         /* each row of an ALONG batch; otherwise at[0], the first column */
+    uintptr_t ahead[LANES];  /* likewise, the memory to prefetch meanwhile; may be anything */
+    int64_t step;            /* bytes from column to column */
+    int64_t ahead_step;      /* bytes to prefetch per vector read */
+    int64_t ahead_row_step;  /* NARROW, ACROSS */
+    int64_t ahead_shift;     /* ALONG: bytes that earlier passes have prefetched */
+    int effort, last_effort; /* ALONG: of the passes over this batch so far, and over the last */
+    int64_t holds_row, holds_column, paces_row;
     bool is_staged;
 } stream;
 
@@ -19,6 +23,7 @@ typedef struct {
     stream streams[STREAMS]; /* at[0] is NULL for an absent role */
     int64_t first_column;
     int columns;
+    bool bypasses_cache; /* ALONG: a map stores straight to memory */
 } window;
 
 typedef struct pass pass;
@@ -27,8 +32,8 @@ typedef struct pass pass;
 typedef struct {
     vec given[MAX_GIVEN], totals[MAX_TOTALS];
     const pass *pass;
-    int first;     /* row in the tile */
-    mask live;     /* the rows that count */
+    int first; /* row in the tile */
+    mask live; /* the rows that count */
 } call;
 
 /* ACROSS: what the passes of a batch have returned so far, and the pass that it waits for. */
@@ -46,11 +51,17 @@ struct worker {
     int rows;
     real *labels, *weights; /* per row; weights is NULL where all are 1 */
     real *picks[2], *results[FL_MAX_RESULTS];
-    char *first_result; /* results[0], or the array itself where an element kernel can write there */
+    char
+        *first_result; /* results[0], or the array itself where an element kernel can write there */
     real *weight_tile, *tiles[STREAMS], *spare;
     notebook *notebooks;
     running_sum *stripe_totals;
     window window;
+
+    struct {
+        uintptr_t at;
+        int64_t step;
+    } samples_ahead[2]; /* the next tile's labels and weights */
 
     vec tile_total;
     bool tile_is_bad;
@@ -77,6 +88,7 @@ INLINE void equip(worker *w, plan *p, arena *from, bool leads) {
     const int groups = p->traversal == ACROSS ? p->tile_rows / LANES : 1;
     w->plan = p;
     w->is_bad = false;
+    w->samples_ahead[0].step = w->samples_ahead[1].step = 0;
     w->work_since_poll = 0;
     w->labels = take(from, per_row);
     w->weight_tile = take(from, per_row);
@@ -86,12 +98,23 @@ INLINE void equip(worker *w, plan *p, arena *from, bool leads) {
     for (int role = 0; role < STREAMS; role++) {
         w->tiles[role] = take(from, p->streams >> role & 1 ? per_tile : 0);
         w->window.streams[role].at[0] = NULL;
-        w->window.streams[role].holds_row = -1;
+        w->window.streams[role].ahead[0] = 0;
+        w->window.streams[role].holds_row = w->window.streams[role].paces_row = -1;
+        w->window.streams[role].effort = MAIN_EFFORT;
     }
     w->spare = take(from, p->traversal == ALONG ? 0 : per_tile);
     w->notebooks = take(from, p->traversal == ACROSS ? groups * sizeof(notebook) : 0);
     int stripes = p->shares_rows && leads ? p->stripes : 0;
     w->stripe_totals = take(from, stripes * groups * MAX_TOTALS * sizeof(running_sum));
+}
+
+/* Asks for the labels or weights that a later tile will stage for these LANES rows. */
+INLINE void prefetch_samples(const worker *w, int role, int64_t first) {
+    const int64_t step = w->samples_ahead[role - FL_LABEL].step;
+    if (!step) return;
+    const uintptr_t at = w->samples_ahead[role - FL_LABEL].at + first * step;
+    __builtin_prefetch((void *)at);
+    if (LANES > 8) __builtin_prefetch((void *)(at + 8 * step));
 }
 
 /* Counts work done, and says whether the job has been interrupted. */

@@ -27,11 +27,12 @@ INLINE vec tame(vec *x) {
 
 #define EXPONENT_FIELD (~(word)0 << MANTISSA_BITS)
 
-/* The signed number in the exponent field. Most instruction sets cannot convert 64-bit integers. */
-INLINE vec exponent_in(uvec bits) {
-    const real low_bits_count = (word)1 << MANTISSA_BITS;
-    vec biased = (vec)((bits >> MANTISSA_BITS) ^ (uvec)splat(low_bits_count + 2 * MAX_EXPONENT + 2));
-    return biased - (low_bits_count + 2 * MAX_EXPONENT + 2);
+/* Adds the signed number in the exponent field. Few instruction sets convert 64-bit integers. */
+INLINE vec add_exponent(vec sum, uvec field) {
+    const real unit = (word)1 << MANTISSA_BITS, offset = unit + 2 * MAX_EXPONENT + 2;
+    if (FL_BITS == 32)
+        return mul_add(__builtin_convertvector((ivec)field, vec), splat(1 / unit), sum);
+    return sum + ((vec)((field >> MANTISSA_BITS) ^ (uvec)splat(offset)) - offset);
 }
 
 /* log(x + error), for an error below x's last place. */
@@ -46,7 +47,7 @@ INLINE vec log_corrected(vec x, vec error, bool has_error) {
     /* 2s = f - s f keeps the division's error away from the leading term. */
     vec s = f / (2 + f), z = s * s;
     vec fraction = mul_add(s, mul_add(z, POLYNOMIAL(z, ATANH), -f), f);
-    return join_log((split_log){exponent + exponent_in(shift), fraction});
+    return join_log((split_log){add_exponent(exponent, shift), fraction});
 }
 
 INLINE vec vlog(vec x) { return log_corrected(x, ZERO, false); }
@@ -74,7 +75,7 @@ INLINE split_log split_log_ratio(vec a, vec b) {
     uvec shift = ((uvec)a - (uvec)b + ((word)1 << (MANTISSA_BITS - 1))) & EXPONENT_FIELD;
     vec near_a = (vec)((uvec)b + shift);
     vec s = (a - near_a) / (a + near_a), z = s * s;
-    return (split_log){exponent + exponent_in(shift),
+    return (split_log){add_exponent(exponent, shift),
                        s * mul_add(z, POLYNOMIAL(z, ATANH), splat(2))};
 }
 

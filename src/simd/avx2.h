@@ -5,6 +5,7 @@
 #define HAS_FMA 1
 #define HAS_TABLE_LOOKUP 0
 #include "lane_masks.h"
+#include "x86.h"
 
 #define OP(name) BY_PRECISION(_mm256_##name##_ps, _mm256_##name##_pd)
 
@@ -42,4 +43,3 @@ INLINE vec load_bfloat16(const char *from) {
 }
 
 INLINE void store_past_cache(void *to, vec x) { OP(stream)(to, x); }
-INLINE void finish_stores(void) { _mm_sfence(); }

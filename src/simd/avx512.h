@@ -5,6 +5,7 @@
 #define HAS_FMA 1
 #define HAS_TABLE_LOOKUP 1
 #include "types.h"
+#include "x86.h"
 
 #define OP(name) BY_PRECISION(_mm512_##name##_ps, _mm512_##name##_pd)
 #define COMPARE BY_PRECISION(_mm512_cmp_ps_mask, _mm512_cmp_pd_mask)
@@ -63,4 +64,3 @@ INLINE vec load_bfloat16(const char *from) {
 }
 
 INLINE void store_past_cache(void *to, vec x) { OP(stream)(to, x); }
-INLINE void finish_stores(void) { _mm_sfence(); }

@@ -18,6 +18,7 @@ INLINE vec zip_high(vec a, vec b) { return (vec){a[1], b[1]}; }
 #define LANE_BIT ((mask){1, 2})
 #endif
 
+INLINE vec in_register(vec x) { return x; }
 INLINE vec load_quads(const char *from, int64_t stride) { return (void)stride, load(from); }
 INLINE void store_quad(char *to, vec x, int quad) { (void)quad, store(to, x); }
 
@@ -30,4 +31,5 @@ INLINE vec load_bfloat16(const char *from) {
 }
 
 INLINE void store_past_cache(void *to, vec x) { store(to, x); }
+INLINE void store_one_past_cache(real *to, real x) { *to = x; }
 INLINE void finish_stores(void) {}

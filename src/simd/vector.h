@@ -7,10 +7,12 @@
  *   choose(m, yes, no), keep(m, x), add_if(m, sum, x)
  *   vmax(a, b), vmin(a, b)     b where either is NaN
  *   vsqrt, mul_add             mul_add rounds once if HAS_FMA
+ *   in_register(x)             stops the compiler from loading x again at each use
  *   zip_low, zip_high          interleave within each 128-bit quad
  *   load_quads, store_quad     a quad at a time, for transposes
  *   load_float16, load_bfloat16
- *   store_past_cache           aligned; visible to other threads after finish_stores()
+ *   store_past_cache           aligned; it and store_one_past_cache are
+ *                              visible to other threads after finish_stores()
  *   look_up(table, index)      by the index's lowest bits; with times_pow2, if HAS_TABLE_LOOKUP
  */
 #pragma once
@@ -31,11 +33,15 @@ INLINE vec sign(vec x) { return choose(less(ZERO, x), ONE, choose(less(x, ZERO),
 /* a * b, but 0 where a is 0 whatever b is: the rule behind 0 log 0 = 0. */
 INLINE vec times_or_zero(vec a, vec b) { return keep(differs(a, ZERO), a * b); }
 
-/* 0, 1, 2, ... */
-INLINE vec lane_numbers(void) {
-    static const real numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    return load(numbers);
-}
+#define FOUR_FROM(n) n, n + 1, n + 2, n + 3
+#define SIXTEEN_FROM(n) FOUR_FROM(n), FOUR_FROM(n + 4), FOUR_FROM(n + 8), FOUR_FROM(n + 12)
+#define SIXTY_FOUR_FROM(n)                                                                         \
+    SIXTEEN_FROM(n), SIXTEEN_FROM(n + 16), SIXTEEN_FROM(n + 32), SIXTEEN_FROM(n + 48)
+
+/* Loading a small number is cheaper than converting or counting it. */
+static const real COUNTING[128] = {SIXTY_FOUR_FROM(0), SIXTY_FOUR_FROM(64)};
+
+INLINE vec lane_numbers(void) { return load(COUNTING); }
 
 INLINE mask first_lanes(int64_t count) { return less(lane_numbers(), splat(count)); }
 
@@ -46,7 +52,7 @@ INLINE vec swap_lanes(vec x, int distance) {
     UNROLLED for (int i = 0; i < LANES; i++) swapped[i] = x[i ^ distance];
     return swapped;
 #else
-    static const integer numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    static const integer numbers[16] = {SIXTEEN_FROM(0)};
     return __builtin_shuffle(x, (ivec)load(numbers) ^ distance);
 #endif
 }
