@@ -23,9 +23,15 @@ def bind_onnx(work: Workload, x: Array, axis: int) -> Call:
 
     if work.function != "log_softmax" or x.dtype != np.float32:
         return None
-    ends = ([onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, x.shape)] for name in "xy")
-    graph = onnx.helper.make_graph([onnx.helper.make_node("LogSoftmax", ["x"], ["y"], axis=axis)], "g", *ends)
-    model = onnx.helper.make_model(graph, ir_version=10, opset_imports=[onnx.helper.make_opsetid("", 13)])
+    ends = (
+        [onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, x.shape)] for name in "xy"
+    )
+    graph = onnx.helper.make_graph(
+        [onnx.helper.make_node("LogSoftmax", ["x"], ["y"], axis=axis)], "g", *ends
+    )
+    model = onnx.helper.make_model(
+        graph, ir_version=10, opset_imports=[onnx.helper.make_opsetid("", 13)]
+    )
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = len(os.sched_getaffinity(0))
     session = onnxruntime.InferenceSession(model.SerializeToString(), settings)
@@ -93,7 +99,9 @@ def serve(name: str) -> None:
         request, answer = json.loads(line), {}
         if "work" in request:
             call = None  # frees the last inputs first
-            call = bind(name, Workload(**request["work"] | {"shape": tuple(request["work"]["shape"])}))
+            call = bind(
+                name, Workload(**request["work"] | {"shape": tuple(request["work"]["shape"])})
+            )
             answer["runs"] = call is not None
             if call and name != "limit":
                 exact = np.array(request["exact"], np.longdouble)

@@ -77,7 +77,9 @@ FUNCTIONS = {
     "kl_divergence": lambda p, q, axis: (p * jnp.log(p / q)).sum(axis),
     "kl_divergence_with_logits": kl_with_logits,
     "entropy": lambda p, axis: -(p * jnp.log(p)).sum(axis),
-    "entropy_with_logits": lambda x, axis: -(jax.nn.softmax(x, axis) * jax.nn.log_softmax(x, axis)).sum(axis),
+    "entropy_with_logits": lambda x, axis: (
+        -(jax.nn.softmax(x, axis) * jax.nn.log_softmax(x, axis)).sum(axis)
+    ),
     "multiclass_hinge_loss": multiclass_hinge_loss,
     "hinge_loss": lambda x, t: jax.nn.relu(1 - (2 * t - 1) * x),
     "norm": lambda x, axis, ord=2: jnp.linalg.norm(x, ord, axis),
@@ -114,7 +116,9 @@ def bind(work: Workload, arrays: list[Array], options: dict[str, Any]) -> Callab
             losses = losses * weights
         if reduction == "none":
             return losses
-        return losses.sum() / (1 if reduction == "sum" else losses.size if weights is None else weights.sum())
+        return losses.sum() / (
+            1 if reduction == "sum" else losses.size if weights is None else weights.sum()
+        )
 
     def with_gradient(x, *others):
         value, pull_back = jax.vjp(lambda x: loss(x, *others), x)

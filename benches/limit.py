@@ -26,7 +26,9 @@ def bare_loops() -> ctypes.CDLL:
 
 def memory_of(array: Array) -> tuple[ctypes.c_void_p, ctypes.c_int64]:
     """All the bytes from the first element to the last; a slice's gaps share their cache lines."""
-    reach = sum((size - 1) * stride for size, stride in zip(array.shape, array.strides, strict=True))
+    reach = sum(
+        (size - 1) * stride for size, stride in zip(array.shape, array.strides, strict=True)
+    )
     return array.ctypes.data_as(ctypes.c_void_p), ctypes.c_int64(reach + array.itemsize)
 
 
@@ -46,10 +48,14 @@ def bind_limit(read: list[Array], copied: Array | None, reuses_output: bool) -> 
             loops.bare_copy(ctypes.c_void_p(out.ctypes.data), *source, spread, ahead, streams)
 
     ways = itertools.product((0, 4096), (False, True) if reuses_output else (False,))
-    return min((functools.partial(move, *way) for way in ways), key=lambda way: seconds_per_call(way, 0.04))
+    return min(
+        (functools.partial(move, *way) for way in ways), key=lambda way: seconds_per_call(way, 0.04)
+    )
 
 
-def bind_workload_limit(work: Workload, arrays: list[Array], options: dict[str, object]) -> Callable[[], None]:
+def bind_workload_limit(
+    work: Workload, arrays: list[Array], options: dict[str, object]
+) -> Callable[[], None]:
     inputs = arrays + [value for value in options.values() if isinstance(value, np.ndarray)]
     unreduced = options.get("reduction") == "none" and not options.keys() & {"axis"}
     if work.gradient or work.function in TRANSFORMS or unreduced:

@@ -39,7 +39,11 @@ class Contender:
     def __init__(self, name: str, environment: dict[str, str]) -> None:
         self.process = subprocess.Popen(
             [sys.executable, Path(__file__).with_name("contender.py"), name],
-            env=os.environ | environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1,
+            env=os.environ | environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            bufsize=1,
         )
 
     def ask(self, **request: Any) -> dict[str, Any]:
@@ -65,7 +69,9 @@ def race(work: Workload, contenders: dict[str, Contender], rounds: int) -> dict[
     return results
 
 
-def run(works: Iterable[Workload], threads: int, avx2: bool, rounds: int) -> Iterable[dict[str, Any]]:
+def run(
+    works: Iterable[Workload], threads: int, avx2: bool, rounds: int
+) -> Iterable[dict[str, Any]]:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
     contenders = {
         name: Contender(name, environment | (AVX2 if avx2 else {}))
@@ -74,7 +80,11 @@ def run(works: Iterable[Workload], threads: int, avx2: bool, rounds: int) -> Ite
     }
     try:
         for work in works:
-            yield {"case": str(work), "work": dataclasses.asdict(work), "results": race(work, contenders, rounds)}
+            yield {
+                "case": str(work),
+                "work": dataclasses.asdict(work),
+                "results": race(work, contenders, rounds),
+            }
     finally:
         for contender in contenders.values():
             contender.process.kill()
@@ -92,7 +102,11 @@ def main() -> None:
     parser.add_argument("--save", type=Path, help="write the measurements here, for report.py")
     arguments = parser.parse_args()
 
-    works = {"standard": STANDARD, "sweep": sweep.draw(arguments.count, arguments.seed), "widths": sweep.WIDTHS}[arguments.suite]
+    works = {
+        "standard": STANDARD,
+        "sweep": sweep.draw(arguments.count, arguments.seed),
+        "widths": sweep.WIDTHS,
+    }[arguments.suite]
     works = [work for work in works if arguments.only in str(work)]
     races = []
     print(report.HEADER)

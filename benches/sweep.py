@@ -24,9 +24,17 @@ def draw_one(function: str, rng: random.Random) -> Workload:
     probe = Workload(function, ())
     dtype = rng.choices(["float32", "float64", "bfloat16", "float16"], [5, 2, 1, 1])[0]
     # One case in eight is out of any cache, up to 1 GB in float32.
-    size = log_uniform(rng, 1 << 24, 1 << 28) if rng.random() < 1 / 8 else log_uniform(rng, 10, 1 << 24)
+    size = (
+        log_uniform(rng, 1 << 24, 1 << 28)
+        if rng.random() < 1 / 8
+        else log_uniform(rng, 10, 1 << 24)
+    )
     size = min(size, (1 << 28) // len(SIGNATURES[function]) // (8 if dtype == "float64" else 1))
-    width = rng.choice(SWITCHES) + rng.choice([-1, 0, 1]) if rng.random() < 0.3 else log_uniform(rng, 2, 262144)
+    width = (
+        rng.choice(SWITCHES) + rng.choice([-1, 0, 1])
+        if rng.random() < 0.3
+        else log_uniform(rng, 2, 262144)
+    )
     width = min(width, log_uniform(rng, 2, size) if width > size else width)
 
     kinds, options, targets, weights = SIGNATURES[function], {}, [], []
@@ -53,7 +61,11 @@ def draw_one(function: str, rng: random.Random) -> Workload:
     awkward = []
     if kinds[0] == "logits":
         awkward = ["confident"]
-        if function in ("softmax", "logsumexp", "cross_entropy") and target != "soft" and not options.get("label_smoothing"):
+        if (
+            function in ("softmax", "logsumexp", "cross_entropy")
+            and target != "soft"
+            and not options.get("label_smoothing")
+        ):
             awkward.append("masked")
         if probe.takes("ord") and dtype != "float16":
             awkward += ["huge", "subnormal"]

@@ -28,10 +28,14 @@ def labels_or_rows(target, x, axis):
     return second(target, axis) if target.shape == x.shape else target.long()
 
 
-def cross_entropy(x, target, axis, reduction, class_weight=None, temperature=1, label_smoothing=0.0):
+def cross_entropy(
+    x, target, axis, reduction, class_weight=None, temperature=1, label_smoothing=0.0
+):
     z = second(x if temperature == 1 else x / temperature, axis)
     target = labels_or_rows(target, x, axis)
-    return F.cross_entropy(z, target, class_weight, reduction=reduction, label_smoothing=label_smoothing)
+    return F.cross_entropy(
+        z, target, class_weight, reduction=reduction, label_smoothing=label_smoothing
+    )
 
 
 def reduced(losses, reduction):
@@ -48,7 +52,9 @@ def cross_entropy_with_probs(x, target, axis, reduction, class_weight=None):
     if target.shape == x.shape:
         return nll_loss((x / x.sum(axis, keepdim=True)).log(), target, axis, reduction)
     if class_weight is not None or target.numel() == 0:
-        return nll_loss((x / x.sum(axis, keepdim=True)).log(), target, axis, reduction, class_weight)
+        return nll_loss(
+            (x / x.sum(axis, keepdim=True)).log(), target, axis, reduction, class_weight
+        )
     kept = target != -100
     picked = x.gather(axis, (target.long() * kept).unsqueeze(axis)).squeeze(axis)
     losses = (x.sum(axis) / picked).log() * kept
@@ -89,7 +95,9 @@ FUNCTIONS = {
     "cross_entropy_with_probs": cross_entropy_with_probs,
     "binary_cross_entropy_with_logits": against(F.binary_cross_entropy_with_logits),
     "binary_cross_entropy": against(F.binary_cross_entropy),
-    "kl_divergence": lambda p, q, axis, reduction: reduced((p * (p / q).log()).sum(axis), reduction),
+    "kl_divergence": lambda p, q, axis, reduction: reduced(
+        (p * (p / q).log()).sum(axis), reduction
+    ),
     "kl_divergence_with_logits": kl_with_logits,
     "entropy": lambda p, axis, reduction: reduced(-(p * p.log()).sum(axis), reduction),
     "entropy_with_logits": entropy_with_logits,
@@ -101,12 +109,16 @@ FUNCTIONS = {
     "mse_loss": F.mse_loss,
     "rmse_loss": lambda x, t: F.mse_loss(x, t).sqrt(),
     "huber_loss": F.huber_loss,
-    "gaussian_nll_loss": lambda x, t, reduction: reduced((x - t) ** 2 / 2 + 0.9189385332046727, reduction),
+    "gaussian_nll_loss": lambda x, t, reduction: reduced(
+        (x - t) ** 2 / 2 + 0.9189385332046727, reduction
+    ),
     "lp_penalty": lambda x, p=2: (x.square() if p == 2 else x.abs() ** p).sum(),
 }
 
 
-def bind(work: Workload, arrays: list[Array], options: dict[str, Any], compiled: bool) -> Callable[[], Any]:
+def bind(
+    work: Workload, arrays: list[Array], options: dict[str, Any], compiled: bool
+) -> Callable[[], Any]:
     options = {k: tensor(v) if isinstance(v, np.ndarray) else v for k, v in options.items()}
     weights, reduction = options.pop("sample_weight", None), options.get("reduction", "mean")
     if work.takes("reduction"):
@@ -114,7 +126,10 @@ def bind(work: Workload, arrays: list[Array], options: dict[str, Any], compiled:
     function, tensors = FUNCTIONS[work.function], [tensor(array) for array in arrays]
 
     def widened(*inputs):
-        result = function(*(x.float() if x.dtype in (torch.half, torch.bfloat16) else x for x in inputs), **options)
+        result = function(
+            *(x.float() if x.dtype in (torch.half, torch.bfloat16) else x for x in inputs),
+            **options,
+        )
         if weights is None:
             return result
         lined_up = weights.reshape(-1, *[1] * (result.ndim - 1)).expand_as(result)

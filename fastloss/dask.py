@@ -64,7 +64,9 @@ class _BlockCall:
         self.loss, self.options, self.inputs = loss, options, inputs
         self.first = x = next(iter(inputs.values()))
         axis = options.get("axis", ())
-        listed = range(x.ndim) if axis is None else axis if isinstance(axis, tuple | list) else [axis]
+        listed = (
+            range(x.ndim) if axis is None else axis if isinstance(axis, tuple | list) else [axis]
+        )
         self.class_axes = tuple(sorted(axis_index(each, x.ndim) for each in listed))
         self.has_labels = "ignore_index" in options and inputs["target"].ndim < x.ndim
         self.per_sample_inputs = {"sample_weight", *["target"] * self.has_labels}
@@ -79,14 +81,23 @@ class _BlockCall:
             if name in _ARRAY_OPTIONS:
                 padding = (1,) * (len(expected) - len(shape))
                 padded = shape + padding if name == "sample_weight" else padding + shape
-                if len(padded) == len(expected) and all(a in (1, b) for a, b in zip(padded, expected, strict=True)):
+                if len(padded) == len(expected) and all(
+                    a in (1, b) for a, b in zip(padded, expected, strict=True)
+                ):
                     self.inputs[name] = da.broadcast_to(self.inputs[name].reshape(padded), expected)
                     continue
             if shape != expected:
-                raise ValueError(f"{name} has shape {shape}, which does not fit {next(iter(shapes))}'s {x.shape}")
-        small = tuple(size if axis in self.class_axes and "class_weight" in self.options else 1 for axis, size in enumerate(x.shape))
+                raise ValueError(
+                    f"{name} has shape {shape}, which does not fit {next(iter(shapes))}'s {x.shape}"
+                )
+        small = tuple(
+            size if axis in self.class_axes and "class_weight" in self.options else 1
+            for axis, size in enumerate(x.shape)
+        )
         probes = {
-            name: np.ones((1,) * len(samples) if name in self.per_sample_inputs else small, each.dtype)
+            name: np.ones(
+                (1,) * len(samples) if name in self.per_sample_inputs else small, each.dtype
+            )
             for name, each in self.inputs.items()
         }
         if self.has_labels:
@@ -94,18 +105,36 @@ class _BlockCall:
         quiet = {"reduction": "sum"} if self.options.get("reduction") == "mean" else {}
         self.dtype = np.asarray(self.loss(**probes, **self.options | quiet)).dtype
 
-    def _map(self, function: Callable[[Options], Any], whole_rows: bool, single: Collection[int], dtype: Any) -> Any:
+    def _map(
+        self,
+        function: Callable[[Options], Any],
+        whole_rows: bool,
+        single: Collection[int],
+        dtype: Any,
+    ) -> Any:
         """`function` gets the loss's keyword arguments for a block; its `single` axes have size 1."""
         x = with_whole_rows(self.first, self.class_axes) if whole_rows else self.first
-        of_samples = tuple(sizes for axis, sizes in enumerate(x.chunks) if axis not in self.class_axes)
+        of_samples = tuple(
+            sizes for axis, sizes in enumerate(x.chunks) if axis not in self.class_axes
+        )
         lined_up = [
-            da.expand_dims(chunked_as(each, of_samples), self.class_axes) if name in self.per_sample_inputs else chunked_as(each, x.chunks)
+            da.expand_dims(chunked_as(each, of_samples), self.class_axes)
+            if name in self.per_sample_inputs
+            else chunked_as(each, x.chunks)
             for name, each in self.inputs.items()
         ]
-        names, per_sample, class_axes, options = list(self.inputs), self.per_sample_inputs, self.class_axes, self.options
+        names, per_sample, class_axes, options = (
+            list(self.inputs),
+            self.per_sample_inputs,
+            self.class_axes,
+            self.options,
+        )
 
         def on_block(*blocks: Array, block_info: Any) -> Any:
-            arguments = {name: np.squeeze(block, class_axes) if name in per_sample else block for name, block in zip(names, blocks, strict=True)}
+            arguments = {
+                name: np.squeeze(block, class_axes) if name in per_sample else block
+                for name, block in zip(names, blocks, strict=True)
+            }
             try:
                 return function(arguments | options)
             except BadValueError as error:
@@ -114,17 +143,29 @@ class _BlockCall:
                     starts = [start for axis, start in enumerate(starts) if axis not in class_axes]
                 raise error.moved_by(starts) from None
 
-        chunks = [(1,) * len(sizes) if axis in single else sizes for axis, sizes in enumerate(x.chunks)]
+        chunks = [
+            (1,) * len(sizes) if axis in single else sizes for axis, sizes in enumerate(x.chunks)
+        ]
         meta = np.empty((0,) * x.ndim, dtype)
         return da.map_blocks(on_block, *lined_up, chunks=tuple(chunks), dtype=meta.dtype, meta=meta)
 
     def per_sample(self) -> Any:
         loss, dropped = self.loss, self.class_axes if "reduction" in self.options else ()
-        result = self._map(lambda arguments: np.expand_dims(loss(**arguments), dropped), True, single=dropped, dtype=self.dtype)
+        result = self._map(
+            lambda arguments: np.expand_dims(loss(**arguments), dropped),
+            True,
+            single=dropped,
+            dtype=self.dtype,
+        )
         return result.squeeze(dropped)
 
     def total(self) -> Any:
-        loss, ndim, class_axes, has_labels = self.loss, self.first.ndim, self.class_axes, self.has_labels
+        loss, ndim, class_axes, has_labels = (
+            self.loss,
+            self.first.ndim,
+            self.class_axes,
+            self.has_labels,
+        )
         as_sum = {"reduction": "sum"} if "reduction" in self.options else {}
 
         def loss_and_weight(arguments: Options) -> Array:
@@ -133,7 +174,11 @@ class _BlockCall:
 
         # The two parts of a complex number carry both sums through Dask's own tree.
         sums = self._map(loss_and_weight, True, single=range(ndim), dtype=complex).sum()
-        return sums.map_blocks(_mean, dtype=float) if self.options.get("reduction") == "mean" else sums.real
+        return (
+            sums.map_blocks(_mean, dtype=float)
+            if self.options.get("reduction") == "mean"
+            else sums.real
+        )
 
     def reduce_twice(self) -> Any:
         """A norm is the norm of its blocks' norms, and likewise logsumexp, so rows stay chunked."""
@@ -148,14 +193,19 @@ class _BlockCall:
         options = {} if loss is fl.logsumexp else {"ord": self.options["ord"] or 1}
         combine = fl.logsumexp if loss is fl.logsumexp else fl.norm
         second = _BlockCall(combine, {"x": parts}, options | {"axis": axes, "keepdims": True})
-        result = second._map(lambda arguments: np.asarray(combine(**arguments)), True, single=axes, dtype=self.dtype)
+        result = second._map(
+            lambda arguments: np.asarray(combine(**arguments)), True, single=axes, dtype=self.dtype
+        )
         return result if keepdims else result.squeeze(axes)
 
 
 def _total_weight(arguments: Options, class_axes: tuple[int, ...], has_labels: bool) -> float:
     shape, weights = next(iter(arguments.values())).shape, arguments.get("sample_weight")
     if has_labels:  # against log-probabilities of -1, the loss is the weight
-        shared = {key: arguments.get(key) for key in ("target", "axis", "class_weight", "ignore_index", "sample_weight")}
+        shared = {
+            key: arguments.get(key)
+            for key in ("target", "axis", "class_weight", "ignore_index", "sample_weight")
+        }
         return float(fl.nll_loss(np.broadcast_to(-1.0, shape), reduction="sum", **shared))  # type: ignore[arg-type]
     samples = math.prod(size for axis, size in enumerate(shape) if axis not in class_axes)
     if weights is None or isinstance(weights, float):

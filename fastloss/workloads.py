@@ -23,7 +23,9 @@ SIGNATURES = {
     **dict.fromkeys(["sigmoid", "log_sigmoid", "norm", "lp_penalty"], ("logits",)),
     **dict.fromkeys(["cross_entropy", "nll_loss", "multiclass_hinge_loss"], ("logits", "labels")),
     **dict.fromkeys(["binary_cross_entropy_with_logits", "hinge_loss"], ("logits", "bits")),
-    **dict.fromkeys(["kl_divergence_with_logits", "distance", "mae_loss", "mse_loss"], ("logits", "logits")),
+    **dict.fromkeys(
+        ["kl_divergence_with_logits", "distance", "mae_loss", "mse_loss"], ("logits", "logits")
+    ),
     **dict.fromkeys(["rmse_loss", "huber_loss", "gaussian_nll_loss"], ("logits", "logits")),
     "logit": ("unit",),
     "binary_cross_entropy": ("unit", "bits"),
@@ -98,7 +100,9 @@ class Workload:
 
         x = rng.standard_normal(self.shape, real)
         limits = np.finfo(real)
-        x *= {"confident": 30, "huge": limits.max**0.6, "subnormal": limits.tiny / 8}.get(self.values, 3)
+        x *= {"confident": 30, "huge": limits.max**0.6, "subnormal": limits.tiny / 8}.get(
+            self.values, 3
+        )
         if self.values == "masked":
             np.moveaxis(x, class_axis, 0)[1::2] = -np.inf
         return self._store(x)
@@ -115,7 +119,9 @@ class Workload:
             return np.concatenate([x, x[..., :1]], -1)[..., :-1]
         return np.asfortranarray(x) if self.layout == "fortran" else np.ascontiguousarray(x.T)
 
-    def bind(self, module: ModuleType, arrays: list[Any], options: dict[str, Any]) -> Callable[[], Any]:
+    def bind(
+        self, module: ModuleType, arrays: list[Any], options: dict[str, Any]
+    ) -> Callable[[], Any]:
         """The call on fastloss or on its reference, which has no gradients."""
         function = getattr(module, self.function)
         if self.out and module is not reference:
@@ -145,7 +151,9 @@ def relative_error(found: Array, exact: Array) -> float:
     """The largest, over the values that are not too small to be promised."""
     with np.errstate(all="ignore"):
         errors = np.abs(found - exact) / np.maximum(np.abs(exact), 1e-30)
-    return float(np.where(found == exact, 0, np.nan_to_num(errors, nan=math.inf, posinf=math.inf)).max())
+    return float(
+        np.where(found == exact, 0, np.nan_to_num(errors, nan=math.inf, posinf=math.inf)).max()
+    )
 
 
 def seconds_per_call(call: Callable[[], Any], budget: float = 0.1) -> float:

@@ -73,7 +73,9 @@ class Case:
 
     def __str__(self):
         words = [self.name, *(maker.__name__ for maker in self.makers[1:])]
-        return "-".join(words + [f"{k}={getattr(v, '__name__', v)}" for k, v in self.options.items()])
+        return "-".join(
+            words + [f"{k}={getattr(v, '__name__', v)}" for k, v in self.options.items()]
+        )
 
     @property
     def function(self):
@@ -122,7 +124,9 @@ def assert_close(result, exact, relative, absolute=0.0, smallest=0.0):
         good = np.isfinite(exact) & (np.abs(result - exact) <= relative * np.abs(exact) + absolute)
         good |= (np.abs(exact) <= smallest) & (np.abs(result) <= 2 * smallest)
         good |= (result == overflowed) | (np.isnan(result) & np.isnan(exact))
-    assert good.all(), f"at {np.argwhere(~good)[:3].tolist()}: {result[~good][:3]} for {exact[~good][:3]}"
+    assert good.all(), (
+        f"at {np.argwhere(~good)[:3].tolist()}: {result[~good][:3]} for {exact[~good][:3]}"
+    )
 
 
 CASES = [
@@ -136,19 +140,31 @@ CASES = [
     Case("logit", (unit,)),
     Case("cross_entropy", (logits, labels)),
     Case("cross_entropy", (logits, some_ignored), {"class_weight": per_class, "temperature": 0.3}),
-    Case("cross_entropy", (logits, some_ignored), {"label_smoothing": 0.1, "class_weight": per_class}),
+    Case(
+        "cross_entropy", (logits, some_ignored), {"label_smoothing": 0.1, "class_weight": per_class}
+    ),
     Case("cross_entropy", (logits, distributions)),
     Case("cross_entropy", (logits, one_hot), {"label_smoothing": 0.2, "class_weight": per_class}),
     Case("nll_loss", (log_probs, some_ignored), {"class_weight": per_class}),
     Case("nll_loss", (log_probs, distributions), {"class_weight": per_class}),
     Case("cross_entropy_with_probs", (counts, labels)),
-    Case("cross_entropy_with_probs", (counts, some_ignored), {"eps": 0.01, "class_weight": per_class}),
+    Case(
+        "cross_entropy_with_probs", (counts, some_ignored), {"eps": 0.01, "class_weight": per_class}
+    ),
     Case("cross_entropy_with_probs", (counts, distributions)),
     Case("cross_entropy_with_probs", (counts, distributions), {"eps": 0.01}),
     Case("binary_cross_entropy_with_logits", (logits, bits)),
-    Case("binary_cross_entropy_with_logits", (logits, unit), {"pos_weight": per_class, "label_smoothing": 0.1}),
+    Case(
+        "binary_cross_entropy_with_logits",
+        (logits, unit),
+        {"pos_weight": per_class, "label_smoothing": 0.1},
+    ),
     Case("binary_cross_entropy", (unit, bits)),
-    Case("binary_cross_entropy", (unit, unit), {"pos_weight": per_class, "label_smoothing": 0.1, "eps": 0.05}),
+    Case(
+        "binary_cross_entropy",
+        (unit, unit),
+        {"pos_weight": per_class, "label_smoothing": 0.1, "eps": 0.05},
+    ),
     Case("kl_divergence", (counts, counts)),
     Case("kl_divergence", (distributions, counts)),
     Case("kl_divergence_with_logits", (logits, logits)),
@@ -158,9 +174,16 @@ CASES = [
     Case("entropy_with_logits", (logits,)),
     Case("entropy_with_logits", (logits,), {"temperature": 0.6}),
     Case("multiclass_hinge_loss", (normal, some_ignored), subtracts=True),
-    Case("multiclass_hinge_loss", (normal, one_hot), {"squared": True, "margin": 0.5}, subtracts=True),
+    Case(
+        "multiclass_hinge_loss", (normal, one_hot), {"squared": True, "margin": 0.5}, subtracts=True
+    ),
     Case("multiclass_hinge_loss", (normal, labels), {"variant": "max"}, subtracts=True),
-    Case("multiclass_hinge_loss", (normal, labels), {"variant": "max", "squared": True}, subtracts=True),
+    Case(
+        "multiclass_hinge_loss",
+        (normal, labels),
+        {"variant": "max", "squared": True},
+        subtracts=True,
+    ),
     Case("hinge_loss", (normal, bits), subtracts=True),
     Case("hinge_loss", (normal, bits), {"squared": True, "margin": 2.0}, subtracts=True),
     *(Case("norm", (normal,), {"ord": p}) for p in (0, 1, 2, 2.5, 0.5, 30, -1.5, np.inf, -np.inf)),

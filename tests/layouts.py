@@ -40,4 +40,13 @@ def contiguous(x):
     return x
 
 
-LAYOUTS = [contiguous, padded, strided, reversed_, class_axis_second, fortran, unaligned, big_endian]
+LAYOUTS = [
+    contiguous,
+    padded,
+    strided,
+    reversed_,
+    class_axis_second,
+    fortran,
+    unaligned,
+    big_endian,
+]

@@ -32,7 +32,15 @@ def test_no_samples_and_no_classes(case, isa, dtype):
     for shape in [(0, 5), (0, 50), (3, 0, 4)]:
         arrays, options = [np.ones(shape, dtype) for _ in case.makers], case.keywords(shape)
         assert case.function(*arrays, **options).shape == case.exact(arrays, options).shape
-    if case.name in ("log_softmax", "softmax", "logsumexp", "norm", "distance", "sigmoid", "mse_loss"):
+    if case.name in (
+        "log_softmax",
+        "softmax",
+        "logsumexp",
+        "norm",
+        "distance",
+        "sigmoid",
+        "mse_loss",
+    ):
         case.check([np.ones((3, 0), dtype) for _ in case.makers], case.keywords((3, 0)), dtype)
 
 
@@ -78,7 +86,13 @@ def test_several_axes(case, axis, dtype, rng):
 def test_weights_and_reductions(case, reduction, isa, dtype, rng):
     for shape in [(5, 9, 6), (4, 5, 40)]:
         arrays = case.arrays(rng, shape, dtype)
-        for weights in [None, 2.5, rng.random(shape[:2]).astype(dtype), np.arange(shape[0]) > 1, np.arange(shape[1])[None]]:
+        for weights in [
+            None,
+            2.5,
+            rng.random(shape[:2]).astype(dtype),
+            np.arange(shape[0]) > 1,
+            np.arange(shape[1])[None],
+        ]:
             options = case.keywords(shape, sample_weight=weights, reduction=reduction)
             result = case.function(*arrays, **options)
             assert result.dtype == (dtype if result.ndim else np.float64)
@@ -111,15 +125,22 @@ def test_the_oracle_agrees_with_mpmath(rng):
     p, q = 4 * rng.standard_normal((2, 9))
     with mpmath.workdps(50):
         log_p, log_q = (
-            [mpmath.mpf(x) - mpmath.log(mpmath.fsum(map(mpmath.exp, row))) for x in row] for row in (p, q)
+            [mpmath.mpf(x) - mpmath.log(mpmath.fsum(map(mpmath.exp, row))) for x in row]
+            for row in (p, q)
         )
         truths = {
             "cross_entropy": (-log_p[3], (p, 3)),
             "logsumexp": (p[0] - log_p[0], (p,)),
             "entropy_with_logits": (-sum(mpmath.exp(a) * a for a in log_p), (p,)),
-            "kl_divergence_with_logits": (sum(mpmath.exp(a) * (a - b) for a, b in zip(log_p, log_q, strict=True)), (p, q)),
+            "kl_divergence_with_logits": (
+                sum(mpmath.exp(a) * (a - b) for a, b in zip(log_p, log_q, strict=True)),
+                (p, q),
+            ),
             "norm": (mpmath.norm(p.tolist()), (p,)),
-            "binary_cross_entropy_with_logits": (sum(mpmath.log1p(mpmath.exp(x)) for x in p) / 9, (p, 0 * p)),
+            "binary_cross_entropy_with_logits": (
+                sum(mpmath.log1p(mpmath.exp(x)) for x in p) / 9,
+                (p, 0 * p),
+            ),
         }
         for name, (truth, arrays) in truths.items():
             found = getattr(fl.reference, name)(*(np.asarray(x, np.longdouble) for x in arrays))

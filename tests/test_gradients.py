@@ -2,7 +2,16 @@
 
 import numpy as np
 import pytest
-from cases import RELATIVE, assert_close, counts, distributions, each_case, has_gradient, one_hot, unit
+from cases import (
+    RELATIVE,
+    assert_close,
+    counts,
+    distributions,
+    each_case,
+    has_gradient,
+    one_hot,
+    unit,
+)
 from layouts import LAYOUTS, contiguous, fortran
 
 import fastloss as fl
@@ -20,7 +29,9 @@ def is_smooth(case):
 def size_of_operands(case, arrays, gradient):
     """0 where a gradient must have relative accuracy; else the size of what its formula subtracts."""
     soft = case.makers[-1] in (distributions, one_hot, unit) or "label_smoothing" in case.options
-    if not (soft or case.subtracts or case.name.startswith("kl") or case.name.startswith("entropy")):
+    if not (
+        soft or case.subtracts or case.name.startswith("kl") or case.name.startswith("entropy")
+    ):
         return 0
     samples = len(gradient) if case.takes("axis") else gradient.size
     if case.makers[0] is counts:
@@ -129,7 +140,9 @@ def test_kinks_give_zero(isa):
         assert not fl.value_and_grad(loss)(*arguments)[1].any()
 
 
-@pytest.mark.parametrize("shapes", [((5,), (70000, 5)), ((4, 1, 5), (3, 5)), ((4, 5), (5,)), ((), (6,))])
+@pytest.mark.parametrize(
+    "shapes", [((5,), (70000, 5)), ((4, 1, 5), (3, 5)), ((4, 5), (5,)), ((), (6,))]
+)
 def test_distance_sums_over_broadcast_axes(shapes, rng):
     a, b = (rng.standard_normal(shape) for shape in shapes)
     slopes = (a - b) / np.linalg.norm(a - b, axis=-1, keepdims=True)
@@ -164,7 +177,10 @@ def torch_twins(torch):
             t = t * (1 - label_smoothing) + label_smoothing / 2
             x = x.clamp(eps, 1 - eps) if eps else x
             one = torch.ones_like(t)
-            return (pos_weight * t * function(x, one, reduction="none") + (1 - t) * function(x, 0 * one, reduction="none")).mean()
+            return (
+                pos_weight * t * function(x, one, reduction="none")
+                + (1 - t) * function(x, 0 * one, reduction="none")
+            ).mean()
 
         return loss
 
@@ -185,7 +201,9 @@ def torch_twins(torch):
     return {
         "cross_entropy": ce,
         "nll_loss": nll,
-        "cross_entropy_with_probs": lambda x, t, eps=0, **o: nll(share(x).clamp(min=eps).log(), t, **o),
+        "cross_entropy_with_probs": lambda x, t, eps=0, **o: nll(
+            share(x).clamp(min=eps).log(), t, **o
+        ),
         "binary_cross_entropy_with_logits": bce(f.binary_cross_entropy_with_logits),
         "binary_cross_entropy": bce(f.binary_cross_entropy),
         "kl_divergence": lambda p, q: kl(share(p).log(), share(q).log()),
@@ -193,7 +211,9 @@ def torch_twins(torch):
         "entropy": lambda p: torch.special.entr(share(p)).sum(-1).mean(),
         "entropy_with_logits": lambda x, **o: -(soft(x, **o).exp() * soft(x, **o)).sum(-1).mean(),
         "multiclass_hinge_loss": hinge,
-        "hinge_loss": lambda x, t, margin=1.0, squared=False: ((margin - (2 * t - 1) * x).relu() ** (1 + squared)).mean(),
+        "hinge_loss": lambda x, t, margin=1.0, squared=False: (
+            (margin - (2 * t - 1) * x).relu() ** (1 + squared)
+        ).mean(),
         "norm": lambda x, ord: torch.linalg.vector_norm(x, ord, -1) + 0 * x.sum(),
         "distance": lambda a, b, ord: torch.linalg.vector_norm(a - b, ord, -1),
         "mae_loss": f.l1_loss,
@@ -210,7 +230,9 @@ def test_torch_autograd(case, isa, torch, rng):
     for shape in [(30, 7), (12, 90)]:
         arrays = case.arrays(rng, shape, np.float64)
         options = case.keywords(shape, reduction="mean")
-        theirs = {k: torch.tensor(options[k]) if callable(v) else v for k, v in case.options.items()}
+        theirs = {
+            k: torch.tensor(options[k]) if callable(v) else v for k, v in case.options.items()
+        }
         for argnum in argnums(case):
             tensors = [torch.tensor(x, requires_grad=i == argnum) for i, x in enumerate(arrays)]
             expected = torch_twins(torch)[case.name](*tensors, **theirs)

@@ -70,7 +70,14 @@ def by_magnitude(case):
 @each_case(by_magnitude)
 def test_huge_and_subnormal_rows(case, dtype, rng):
     limits = np.finfo(dtype)
-    sizes = [limits.max, np.sqrt(limits.max), 1, np.sqrt(limits.tiny), limits.tiny * 100, limits.tiny / 100]
+    sizes = [
+        limits.max,
+        np.sqrt(limits.max),
+        1,
+        np.sqrt(limits.tiny),
+        limits.tiny * 100,
+        limits.tiny / 100,
+    ]
     for shape in SHAPES:
         arrays = case.arrays(rng, shape, dtype)
         for x in arrays[: 1 if case.name == "cross_entropy_with_probs" else 2]:
@@ -133,7 +140,9 @@ def test_equal_rows_have_no_divergence(dtype, rng):
 
 def test_cross_entropy_is_entropy_plus_kl(dtype, rng):
     p, q = rng.dirichlet(np.ones(50), (2, 20)).astype(dtype)
-    assert_close(fl.cross_entropy_with_probs(q, p), fl.entropy(p) + fl.kl_divergence(p, q), RELATIVE[dtype])
+    assert_close(
+        fl.cross_entropy_with_probs(q, p), fl.entropy(p) + fl.kl_divergence(p, q), RELATIVE[dtype]
+    )
 
 
 @each_case(lambda case: case.name in ("binary_cross_entropy", "logit"))
@@ -158,7 +167,9 @@ def test_skipped_samples_add_nothing(case, junk, dtype, rng):
             spoilt = fl.value_and_grad(case.function)(*map(layout, arrays), **options)
             assert_close(spoilt[0], value, RELATIVE[dtype])
             assert not spoilt[1][~counted].any()
-        np.testing.assert_array_equal(fl.value_and_grad(case.function)(*arrays, **options)[1], gradient)
+        np.testing.assert_array_equal(
+            fl.value_and_grad(case.function)(*arrays, **options)[1], gradient
+        )
 
 
 @each_case(lambda case: case.takes("reduction"))
@@ -167,7 +178,9 @@ def test_the_mean_of_no_samples(case, dtype, rng):
         arrays, options = case.arrays(rng, shape, dtype), case.keywords(shape, sample_weight=weight)
         assert case.function(*arrays, **options | {"reduction": "sum"}) == 0
         with pytest.warns(RuntimeWarning, match="no samples"):
-            value, gradient = fl.value_and_grad(case.function)(*arrays, **options | {"reduction": "mean"})
+            value, gradient = fl.value_and_grad(case.function)(
+                *arrays, **options | {"reduction": "mean"}
+            )
         assert np.isnan(value)
         assert not gradient.any()
 
@@ -201,7 +214,12 @@ IN_RANGE = [
         for w in (2.0**-1070, 1e-60, 1e-42, 1e60, 1e308)
     ],
     *[
-        (lambda w=w: fl.value_and_grad(fl.mae_loss)(f32([1, 3]), f32([0, 0]), sample_weight=[w, w])[1], [0.5, 0.5])
+        (
+            lambda w=w: fl.value_and_grad(fl.mae_loss)(
+                f32([1, 3]), f32([0, 0]), sample_weight=[w, w]
+            )[1],
+            [0.5, 0.5],
+        )
         for w in (2.0**-1070, 1e-60, 1e60, 1e308)
     ],
 ]

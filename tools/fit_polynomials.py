@@ -37,7 +37,9 @@ def minimax(fit: Fit) -> tuple[list[mp.mpf], mp.mpf]:
     wanted = mp.matrix([fit.weight(x) * fit.function(x) for x in points])
     emphasis = [mp.mpf(1)] * count
     for _ in range(30):
-        weighted = mp.matrix([[emphasis[i] * rows[i, k] for i in range(count)] for k in range(fit.terms)])
+        weighted = mp.matrix(
+            [[emphasis[i] * rows[i, k] for i in range(count)] for k in range(fit.terms)]
+        )
         coefficients = mp.lu_solve(weighted * rows, weighted * wanted)
         errors = [abs(error) for error in rows * coefficients - wanted]
         emphasis = [old * error / max(errors) for old, error in zip(emphasis, errors, strict=True)]
@@ -47,7 +49,9 @@ def minimax(fit: Fit) -> tuple[list[mp.mpf], mp.mpf]:
 def exp2_fit(name: str, radius: float, terms: int) -> Fit:
     # The margin covers a reduction that rounds to the farther neighbour.
     edge = radius * 1.002
-    return Fit(name, "(2^f - 1) / f", lambda f: (2**f - 1) / f, lambda f: f / 2**f, -edge, edge, terms)
+    return Fit(
+        name, "(2^f - 1) / f", lambda f: (2**f - 1) / f, lambda f: f / 2**f, -edge, edge, terms
+    )
 
 
 def atanh_fit(name: str, high: float, terms: int) -> Fit:
@@ -61,7 +65,9 @@ def exp_remainder_fit(terms: int) -> Fit:
     def series(u: mp.mpf) -> mp.mpf:
         return (mp.expm1(u) - u) / u**2
 
-    return Fit("EXP_REMAINDER", "(e^u - 1 - u) / u^2", series, lambda u: 1 / series(u), -1, 1, terms)
+    return Fit(
+        "EXP_REMAINDER", "(e^u - 1 - u) / u^2", series, lambda u: 1 / series(u), -1, 1, terms
+    )
 
 
 def array(name: str, values: list[mp.mpf], bits: int) -> str:
@@ -73,7 +79,9 @@ def array(name: str, values: list[mp.mpf], bits: int) -> str:
 def polynomial(fit: Fit, bits: int) -> str:
     coefficients, error = minimax(fit)
     interval = f"[{fit.low:.4g}, {fit.high:.4g}]"
-    comment = f"/* {fit.meaning} on {interval}; relative error of the result {float(error):.1e} */\n"
+    comment = (
+        f"/* {fit.meaning} on {interval}; relative error of the result {float(error):.1e} */\n"
+    )
     return comment + array(fit.name, coefficients, bits)
 
 

@@ -21,31 +21,45 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=fl.__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(name: str, run: Any, summary: str, epilog: str | None = None) -> argparse.ArgumentParser:
+    def command(
+        name: str, run: Any, summary: str, epilog: str | None = None
+    ) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary, epilog=epilog)
         sub.add_argument("--json", action="store_true", help="print JSON instead of a table")
         sub.set_defaults(run=run)
         return sub
 
-    evaluate = command("evaluate", _evaluate, "loss, perplexity, accuracy and calibration of logits", _FILES)
+    evaluate = command(
+        "evaluate", _evaluate, "loss, perplexity, accuracy and calibration of logits", _FILES
+    )
     evaluate.add_argument("logits", metavar="LOGITS")
     evaluate.add_argument("labels", metavar="LABELS")
-    evaluate.add_argument("--top-k", type=int, nargs="+", default=[1, 5], metavar="K", help="default: 1 5")
+    evaluate.add_argument(
+        "--top-k", type=int, nargs="+", default=[1, 5], metavar="K", help="default: 1 5"
+    )
     evaluate.add_argument("--bins", type=int, default=15, help="of confidence (default: 15)")
     evaluate.add_argument("--temperature", type=float, default=1.0, help="divides the logits")
 
-    compare = command("compare", _compare, "KL divergence and agreement of two models' logits", _FILES)
+    compare = command(
+        "compare", _compare, "KL divergence and agreement of two models' logits", _FILES
+    )
     compare.add_argument("reference", metavar="REFERENCE")
     compare.add_argument("candidate", metavar="CANDIDATE")
     compare.add_argument("--labels", help="compare the losses too")
 
     for sub, picture in ((evaluate, "reliability diagram"), (compare, "distribution of KL")):
         sub.add_argument("--axis", type=int, default=-1, help="of the classes (default: -1)")
-        sub.add_argument("--ignore-index", type=int, default=-100, metavar="LABEL", help="default: -100")
+        sub.add_argument(
+            "--ignore-index", type=int, default=-100, metavar="LABEL", help="default: -100"
+        )
         sub.add_argument("--plot", metavar="FILE", help=f"draw the {picture} (.png, .svg, .pdf)")
 
-    bench = command("bench", _run_bench, "this machine's speed and error against the NumPy reference")
-    bench.add_argument("--only", default="", metavar="TEXT", help="the cases whose name contains this")
+    bench = command(
+        "bench", _run_bench, "this machine's speed and error against the NumPy reference"
+    )
+    bench.add_argument(
+        "--only", default="", metavar="TEXT", help="the cases whose name contains this"
+    )
     command("info", _info, "version, instruction set and threads")
     return parser
 
@@ -71,14 +85,24 @@ def _show(result: Any, arguments: argparse.Namespace) -> None:
 
 
 def _evaluate(arguments: argparse.Namespace) -> None:
-    options = _shared_options(arguments) | {name: getattr(arguments, name) for name in ("top_k", "bins", "temperature")}
-    _show(fl.evaluate(open_array(arguments.logits), open_array(arguments.labels), **options), arguments)
+    options = _shared_options(arguments) | {
+        name: getattr(arguments, name) for name in ("top_k", "bins", "temperature")
+    }
+    _show(
+        fl.evaluate(open_array(arguments.logits), open_array(arguments.labels), **options),
+        arguments,
+    )
 
 
 def _compare(arguments: argparse.Namespace) -> None:
     options = _shared_options(arguments)
     labels = None if arguments.labels is None else open_array(arguments.labels)
-    _show(fl.compare(open_array(arguments.reference), open_array(arguments.candidate), labels, **options), arguments)
+    _show(
+        fl.compare(
+            open_array(arguments.reference), open_array(arguments.candidate), labels, **options
+        ),
+        arguments,
+    )
 
 
 def _run_bench(arguments: argparse.Namespace) -> None:
@@ -87,7 +111,10 @@ def _run_bench(arguments: argparse.Namespace) -> None:
 
 def _info(arguments: argparse.Namespace) -> None:
     info = fl.info()
-    rows = (f"{name:15} {' '.join(value) if isinstance(value, list) else value}" for name, value in info.items())
+    rows = (
+        f"{name:15} {' '.join(value) if isinstance(value, list) else value}"
+        for name, value in info.items()
+    )
     print(json.dumps(info) if arguments.json else "\n".join(rows))
 
 

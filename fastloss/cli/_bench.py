@@ -27,8 +27,12 @@ def run(only: str, as_json: bool) -> None:
         print(json.dumps({"info": fl.info(), "cases": [_measure(work) for work in works]}))
         return
     width = max(len(str(work)) for work in works)
-    print(f"{fl.info()['isa']}, {fl.get_num_threads()} threads. The reference computes no gradients.")
-    print(f"{'':{width}}  {'ms':>8}  {'NumPy ms':>8}  {'speed-up':>8}  {'error':>7}  {'NumPy error':>11}")
+    print(
+        f"{fl.info()['isa']}, {fl.get_num_threads()} threads. The reference computes no gradients."
+    )
+    print(
+        f"{'':{width}}  {'ms':>8}  {'NumPy ms':>8}  {'speed-up':>8}  {'error':>7}  {'NumPy error':>11}"
+    )
     for row in map(_measure, works):
         print(
             f"{row['case']:{width}}  {row['fastloss_ms']:8.3g}  {row['reference_ms']:8.3g}  "

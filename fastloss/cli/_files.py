@@ -21,7 +21,9 @@ def open_array(argument: str) -> Any:
     except ModuleNotFoundError:
         raise
     except Exception as error:  # each library has error types of its own
-        raise ValueError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+        raise ValueError(
+            f"cannot read {path}: {getattr(error, 'strerror', None) or error}"
+        ) from None
 
 
 def _split(argument: str) -> tuple[Path, str | None]:

@@ -7,6 +7,16 @@ from ._linear import linear_cross_entropy
 from ._scores import Scores, Totals, score
 
 __all__ = [
-    "Comparison", "ComparisonResult", "Evaluation", "EvaluationResult", "Reliability", "Scores", "Totals",
-    "compare", "evaluate", "fit_temperature", "linear_cross_entropy", "score",
+    "Comparison",
+    "ComparisonResult",
+    "Evaluation",
+    "EvaluationResult",
+    "Reliability",
+    "Scores",
+    "Totals",
+    "compare",
+    "evaluate",
+    "fit_temperature",
+    "linear_cross_entropy",
+    "score",
 ]

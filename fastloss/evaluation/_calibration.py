@@ -9,7 +9,9 @@ from ._evaluation import evaluate
 Point = tuple[float, float]
 
 
-def fit_temperature(logits: Input, target: Input, *, axis: int = -1, ignore_index: int = -100) -> float:
+def fit_temperature(
+    logits: Input, target: Input, *, axis: int = -1, ignore_index: int = -100
+) -> float:
     """The temperature that minimises the mean cross-entropy.
 
     Raises ValueError if none does: when every prediction is right, or no better than chance.
@@ -20,9 +22,19 @@ def fit_temperature(logits: Input, target: Input, *, axis: int = -1, ignore_inde
 
     def excess(log_temperature: float) -> float:
         """The loss is convex in 1 / T, with slope T·(loss − entropy). Positive means too cold."""
-        result = evaluate(logits, target, top_k=(), bins=1, axis=axis, ignore_index=ignore_index, temperature=math.exp(log_temperature))
+        result = evaluate(
+            logits,
+            target,
+            top_k=(),
+            bins=1,
+            axis=axis,
+            ignore_index=ignore_index,
+            temperature=math.exp(log_temperature),
+        )
         if not math.isfinite(result.loss):
-            raise ValueError(f"the loss is {result.loss} over {result.count} samples at any temperature")
+            raise ValueError(
+                f"the loss is {result.loss} over {result.count} samples at any temperature"
+            )
         return (result.loss - result.entropy) / (result.loss + result.entropy or 1)
 
     return math.exp(_root(excess, *_bracket(excess)))

@@ -52,7 +52,9 @@ class ComparisonResult(Report):
         return min(self._histogram.quantile(q), self.kl_max)
 
     def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"kl_quantiles": plain({q: self.kl_quantile(q) for q in _QUANTILES})}
+        return super().to_dict() | {
+            "kl_quantiles": plain({q: self.kl_quantile(q) for q in _QUANTILES})
+        }
 
     def _rows(self) -> Iterable[tuple[str, Any]]:
         yield "count", self.count
@@ -69,7 +71,9 @@ class ComparisonResult(Report):
             yield "probability_change_rms", self.probability_change_rms
 
 
-def _measure(axis: int, ignore_index: int, arrays: dict[str, Array], start: tuple[int, ...]) -> State:
+def _measure(
+    axis: int, ignore_index: int, arrays: dict[str, Array], start: tuple[int, ...]
+) -> State:
     target = arrays.get("target")
     mask = widen(arrays["mask"]) != 0 if "mask" in arrays else None
     dtypes = [None, _FLAG, _FLAG] + [None] * (0 if target is None else 3)
@@ -85,7 +89,11 @@ def _measure(axis: int, ignore_index: int, arrays: dict[str, Array], start: tupl
     if losses:
         reference, candidate, difference = (each.astype(np.float64) for each in losses)
         is_small = np.abs(difference) < 1
-        change = np.where(is_small, np.exp(-reference) * np.expm1(-difference), np.exp(-candidate) - np.exp(-reference))
+        change = np.where(
+            is_small,
+            np.exp(-reference) * np.expm1(-difference),
+            np.exp(-candidate) - np.exp(-reference),
+        )
         state["difference"] = Sequences.of(difference, valid, sum(start[:1]))
         state["sums"] = np.array([x.sum() for x in (reference, candidate, change, change * change)])
     return state
@@ -101,16 +109,33 @@ class Comparison:
     """
 
     def __init__(self) -> None:
-        self._state: State = {"kl": Mean(), "agreements": 0, "histogram": Histogram.of(np.empty(0)), "worst": Largest(), "sequences": 0}
+        self._state: State = {
+            "kl": Mean(),
+            "agreements": 0,
+            "histogram": Histogram.of(np.empty(0)),
+            "worst": Largest(),
+            "sequences": 0,
+        }
 
     def update(
-        self, reference: Input, candidate: Input, target: Input = None, *, axis: int = -1, ignore_index: int = -100,
-        mask: Input = None, progress: bool = False,
+        self,
+        reference: Input,
+        candidate: Input,
+        target: Input = None,
+        *,
+        axis: int = -1,
+        ignore_index: int = -100,
+        mask: Input = None,
+        progress: bool = False,
     ) -> None:
         """Adds a batch. Samples count where `mask` is true and `target` is not `ignore_index`."""
         arrays = {"reference": reference, "candidate": candidate}
-        arrays |= {name: each for name, each in (("target", target), ("mask", mask)) if each is not None}
-        self._append(measure_all(functools.partial(_measure, axis, ignore_index), arrays, axis, progress))
+        arrays |= {
+            name: each for name, each in (("target", target), ("mask", mask)) if each is not None
+        }
+        self._append(
+            measure_all(functools.partial(_measure, axis, ignore_index), arrays, axis, progress)
+        )
 
     def merge(self, other: "Comparison") -> Self:
         """Adds what another accumulator has seen, as later batches."""
@@ -132,7 +157,9 @@ class Comparison:
         count, worst = kl.count or math.nan, state["worst"].entries
         with_targets = {}
         if "difference" in state and state["difference"].count == kl.count:
-            reference, candidate, change, squared_change = (float(total) / count for total in state["sums"])
+            reference, candidate, change, squared_change = (
+                float(total) / count for total in state["sums"]
+            )
             with_targets = {
                 "reference_loss": reference,
                 "candidate_loss": candidate,
@@ -155,8 +182,14 @@ class Comparison:
 
 
 def compare(
-    reference: Input, candidate: Input, target: Input = None, *, progress: bool = False, axis: int = -1,
-    ignore_index: int = -100, mask: Input = None,
+    reference: Input,
+    candidate: Input,
+    target: Input = None,
+    *,
+    progress: bool = False,
+    axis: int = -1,
+    ignore_index: int = -100,
+    mask: Input = None,
 ) -> ComparisonResult:
     """The result of a `Comparison` of these arrays. Memory maps stream; Dask arrays run on Dask.
 
@@ -164,5 +197,13 @@ def compare(
     0.0
     """
     comparison = Comparison()
-    comparison.update(reference, candidate, target, axis=axis, ignore_index=ignore_index, mask=mask, progress=progress)
+    comparison.update(
+        reference,
+        candidate,
+        target,
+        axis=axis,
+        ignore_index=ignore_index,
+        mask=mask,
+        progress=progress,
+    )
     return comparison.result()

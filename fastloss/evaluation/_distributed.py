@@ -25,7 +25,9 @@ def measure_chunks(measure: Measure, given: dict[str, Any], axis: int, progress:
     of_samples = chunks[:axis] + chunks[axis + 1 :]
     counts = tuple(map(len, of_samples))
     blocks = {
-        name: chunked_as(array, of_samples if name in PER_SAMPLE else chunks).to_delayed().reshape(counts)
+        name: chunked_as(array, of_samples if name in PER_SAMPLE else chunks)
+        .to_delayed()
+        .reshape(counts)
         for name, array in arrays.items()
     }
     starts = [list(itertools.accumulate(sizes, initial=0)) for sizes in of_samples]
@@ -34,11 +36,23 @@ def measure_chunks(measure: Measure, given: dict[str, Any], axis: int, progress:
     sharing = math.prod(counts[1:])
     states = [
         delayed(measure_block)(
-            measure, {name: each[index] for name, each in blocks.items()}, axis,
-            [start[i] for start, i in zip(starts, index, strict=True)], sharing == 1,
+            measure,
+            {name: each[index] for name, each in blocks.items()},
+            axis,
+            [start[i] for start, i in zip(starts, index, strict=True)],
+            sharing == 1,
         )
         for index in np.ndindex(counts)
     ]
-    whole = _add_in_tree([delayed(finish)(_add_in_tree(states[i : i + sharing])) for i in range(0, len(states), sharing)])
-    with require("tqdm.dask", "progress").TqdmCallback(leave=False) if progress else contextlib.nullcontext():
+    whole = _add_in_tree(
+        [
+            delayed(finish)(_add_in_tree(states[i : i + sharing]))
+            for i in range(0, len(states), sharing)
+        ]
+    )
+    with (
+        require("tqdm.dask", "progress").TqdmCallback(leave=False)
+        if progress
+        else contextlib.nullcontext()
+    ):
         return dict(whole.compute())

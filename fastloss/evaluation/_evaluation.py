@@ -59,22 +59,32 @@ class EvaluationResult(Report):
     def _rows(self) -> Iterable[tuple[str, Any]]:
         yield "count", self.count
         yield "loss", with_error(self.loss, self.loss_stderr)
-        yield from ((name, getattr(self, name)) for name in ("total_loss", "perplexity", "accuracy"))
+        yield from (
+            (name, getattr(self, name)) for name in ("total_loss", "perplexity", "accuracy")
+        )
         yield from ((f"top_{k}_accuracy", value) for k, value in self.top_k_accuracy.items())
         yield from ((name, getattr(self, name)) for name in ("ties", "entropy", "brier", "ece"))
 
 
 def _measure(
-    top_k: tuple[int, ...], bins: int, options: dict[str, Any], arrays: dict[str, Array], start: tuple[int, ...]
+    top_k: tuple[int, ...],
+    bins: int,
+    options: dict[str, Any],
+    arrays: dict[str, Array],
+    start: tuple[int, ...],
 ) -> State:
     scores = score(arrays["logits"], arrays["target"], **options)
     predicts = scores.prediction >= 0
     # Samples without a confidence fall in an extra first bin, which is dropped.
     places = np.ceil(np.fmax(scores.confidence, 0, dtype=np.float64) * bins).astype(np.intp).ravel()
-    by_outcome = np.bincount(2 * places + (scores.rank == 0).ravel(), minlength=2 * bins + 2).reshape(-1, 2)[1:]
+    by_outcome = np.bincount(
+        2 * places + (scores.rank == 0).ravel(), minlength=2 * bins + 2
+    ).reshape(-1, 2)[1:]
     return {
         "loss": Sequences.of(-scores.log_prob, scores.valid, sum(start[:1])),
-        "top_k": np.array([np.count_nonzero(predicts & (scores.rank < k)) for k in top_k], np.int64),
+        "top_k": np.array(
+            [np.count_nonzero(predicts & (scores.rank < k)) for k in top_k], np.int64
+        ),
         "ties": int(np.count_nonzero(scores.tied)),
         "entropy": float(scores.entropy.sum(dtype=np.float64)),
         "brier": float(scores.brier.sum(dtype=np.float64)),
@@ -95,7 +105,9 @@ class Evaluation:
     """
 
     def __init__(self, top_k: Iterable[int] | int = (1, 5), bins: int = 15) -> None:
-        self.top_k = tuple(integer("top_k", k) for k in (top_k if isinstance(top_k, Iterable) else [top_k]))
+        self.top_k = tuple(
+            integer("top_k", k) for k in (top_k if isinstance(top_k, Iterable) else [top_k])
+        )
         self.bins = integer("bins", bins)
         if min(self.top_k, default=1) < 1:
             raise ValueError(f"top_k is {self.top_k}; expected ranks of at least 1")
@@ -105,20 +117,30 @@ class Evaluation:
         self.update(np.empty((0, 1)), np.empty(0))
 
     def update(
-        self, logits: Input, target: Input, *, axis: int = -1, ignore_index: int = -100, temperature: float = 1.0,
+        self,
+        logits: Input,
+        target: Input,
+        *,
+        axis: int = -1,
+        ignore_index: int = -100,
+        temperature: float = 1.0,
         progress: bool = False,
     ) -> None:
         """Adds a batch. The first axis of a target with several counts sequences."""
         options = {"axis": axis, "ignore_index": ignore_index, "temperature": temperature}
         measure = functools.partial(_measure, self.top_k, self.bins, options)
-        self._state = add(self._state, measure_all(measure, {"logits": logits, "target": target}, axis, progress))
+        self._state = add(
+            self._state, measure_all(measure, {"logits": logits, "target": target}, axis, progress)
+        )
 
     def merge(self, other: "Evaluation") -> Self:
         """Adds what another accumulator with the same settings has seen."""
         if not isinstance(other, Evaluation):
             raise TypeError(f"other is a {type(other).__name__}; expected an Evaluation")
         if (other.top_k, other.bins) != (self.top_k, self.bins):
-            raise ValueError(f"other has top_k={other.top_k} and bins={other.bins}; expected {self.top_k} and {self.bins}")
+            raise ValueError(
+                f"other has top_k={other.top_k} and bins={other.bins}; expected {self.top_k} and {self.bins}"
+            )
         self._state = add(self._state, other._state)
         return self
 
@@ -136,18 +158,34 @@ class Evaluation:
                 total_loss=loss.total,
                 perplexity=float(np.exp(loss.mean)),
                 accuracy=int(right.sum()) / count,
-                top_k_accuracy={k: int(n) / count for k, n in zip(self.top_k, state["top_k"], strict=True)},
+                top_k_accuracy={
+                    k: int(n) / count for k, n in zip(self.top_k, state["top_k"], strict=True)
+                },
                 ties=state["ties"],
                 entropy=state["entropy"] / count,
                 brier=state["brier"] / count,
-                ece=float(np.abs(right - confidence).sum()) / count if in_bin.sum() == count else math.nan,
-                reliability=Reliability(np.linspace(0, 1, self.bins + 1), in_bin.copy(), confidence / in_bin, right / in_bin),
+                ece=float(np.abs(right - confidence).sum()) / count
+                if in_bin.sum() == count
+                else math.nan,
+                reliability=Reliability(
+                    np.linspace(0, 1, self.bins + 1),
+                    in_bin.copy(),
+                    confidence / in_bin,
+                    right / in_bin,
+                ),
             )
 
 
 def evaluate(
-    logits: Input, target: Input, *, progress: bool = False, top_k: Iterable[int] | int = (1, 5), bins: int = 15,
-    axis: int = -1, ignore_index: int = -100, temperature: float = 1.0,
+    logits: Input,
+    target: Input,
+    *,
+    progress: bool = False,
+    top_k: Iterable[int] | int = (1, 5),
+    bins: int = 15,
+    axis: int = -1,
+    ignore_index: int = -100,
+    temperature: float = 1.0,
 ) -> EvaluationResult:
     """The result of an `Evaluation` of these arrays. Memory maps stream; Dask arrays run on Dask.
 
@@ -155,5 +193,12 @@ def evaluate(
     2.0
     """
     evaluation = Evaluation(top_k, bins)
-    evaluation.update(logits, target, axis=axis, ignore_index=ignore_index, temperature=temperature, progress=progress)
+    evaluation.update(
+        logits,
+        target,
+        axis=axis,
+        ignore_index=ignore_index,
+        temperature=temperature,
+        progress=progress,
+    )
     return evaluation.result()

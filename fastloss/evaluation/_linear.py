@@ -16,8 +16,17 @@ MAX_ROWS = 2048  # per block: enough that BLAS packs each weight only a few time
 
 
 def linear_cross_entropy(
-    features: Input, weight: Input, target: Input, *, bias: Input = None, axis: int = -1, class_weight: Input = None,
-    ignore_index: int = -100, label_smoothing: float = 0.0, temperature: float = 1.0, sample_weight: Input = None,
+    features: Input,
+    weight: Input,
+    target: Input,
+    *,
+    bias: Input = None,
+    axis: int = -1,
+    class_weight: Input = None,
+    ignore_index: int = -100,
+    label_smoothing: float = 0.0,
+    temperature: float = 1.0,
+    sample_weight: Input = None,
     reduction: Reduction = "mean",
 ) -> Loss:
     """`cross_entropy(features @ weight.T + bias, target, ...)`, in blocks and without ignored rows.
@@ -36,20 +45,38 @@ def linear_cross_entropy(
     # Against log-probabilities of -1 the loss is each sample's weight. This checks the options too.
     def weighed(target: Array, class_weight: Input, reduction: Reduction) -> Loss:
         minus_ones = np.broadcast_to(-1.0, (*samples, classes))
-        return nll_loss(minus_ones, target, class_weight=class_weight, ignore_index=ignore_index, sample_weight=sample_weight, reduction=reduction)
+        return nll_loss(
+            minus_ones,
+            target,
+            class_weight=class_weight,
+            ignore_index=ignore_index,
+            sample_weight=sample_weight,
+            reduction=reduction,
+        )
 
     is_soft = target.ndim > len(samples)
     divisor = weighed(target, class_weight, "sum")
-    weights = np.atleast_1d(weighed(np.broadcast_to(0, samples) if is_soft else target, None, "none"))
+    weights = np.atleast_1d(
+        weighed(np.broadcast_to(0, samples) if is_soft else target, None, "none")
+    )
     divisor = weights.sum() if is_soft else divisor
-    of_class = np.ones(classes) if class_weight is None else widen(as_array(class_weight, "class_weight"))
+    of_class = (
+        np.ones(classes) if class_weight is None else widen(as_array(class_weight, "class_weight"))
+    )
 
     losses, counted = np.zeros(weights.shape), np.flatnonzero(weights)
     targets = target if samples else target[None]
-    rows = max(min(MAX_ROWS, BLOCK_BYTES // 16 // max(classes if is_soft else 1, layer.weight.shape[1], 1)), 64)
+    rows = max(
+        min(
+            MAX_ROWS, BLOCK_BYTES // 16 // max(classes if is_soft else 1, layer.weight.shape[1], 1)
+        ),
+        64,
+    )
     for first in range(0, len(counted), rows):
         index = np.unravel_index(counted[first : first + rows], weights.shape)
-        losses[index] = weights[index] * layer.losses(index, widen(targets[index]), of_class, smoothing)
+        losses[index] = weights[index] * layer.losses(
+            index, widen(targets[index]), of_class, smoothing
+        )
 
     if reduction == "none":
         dtype = result_dtype(np.empty(0, layer.dtype), *[target] * is_soft)
@@ -57,7 +84,9 @@ def linear_cross_entropy(
     total = losses.sum()
     # One sample of weight 0 or 1 brings the usual checks and the warning for an empty mean.
     value = total / divisor if divisor and reduction == "mean" else total
-    return nll_loss([-value], 0, sample_weight=bool(divisor) or reduction == "sum", reduction=reduction)
+    return nll_loss(
+        [-value], 0, sample_weight=bool(divisor) or reduction == "sum", reduction=reduction
+    )
 
 
 class _Layer:
@@ -65,10 +94,14 @@ class _Layer:
         self.features, self.weight = as_array(features, "features"), as_array(weight, "weight")
         self.bias = None if bias is None else as_array(bias, "bias")
         if self.weight.ndim != 2 or self.features.shape[-1:] != self.weight.shape[1:]:
-            raise ValueError(f"features has shape {self.features.shape} and weight has shape {self.weight.shape}; expected (..., D) and (classes, D)")
+            raise ValueError(
+                f"features has shape {self.features.shape} and weight has shape {self.weight.shape}; expected (..., D) and (classes, D)"
+            )
         if self.bias is not None and self.bias.shape != self.weight.shape[:1]:
             raise ValueError(f"bias has shape {self.bias.shape}; expected {self.weight.shape[:1]}")
-        self.dtype = result_dtype(*(x for x in (self.features, self.weight, self.bias) if x is not None))
+        self.dtype = result_dtype(
+            *(x for x in (self.features, self.weight, self.bias) if x is not None)
+        )
         self.temperature = temperature
 
     def _real(self, array: Array) -> Array:
@@ -89,13 +122,17 @@ class _Layer:
                     logits += self._real(self.bias[part]) / self.temperature
             yield part, logits
 
-    def losses(self, index: tuple[Array, ...], target: Array, of_class: Array, smoothing: float) -> Array:
+    def losses(
+        self, index: tuple[Array, ...], target: Array, of_class: Array, smoothing: float
+    ) -> Array:
         """Each block shrinks to its logsumexp, and the loss follows from those. The kernels run on
         one thread here, because BLAS's threads are still spinning."""
 
         def minus_dot(logits: Array, target: Array, weights: Array) -> Any:
             target = np.broadcast_to(target, logits.shape)
-            return FROM_LOG_PROBS.class_loss(logits, target, -1, weights, None, None, "none", serial=True)
+            return FROM_LOG_PROBS.class_loss(
+                logits, target, -1, weights, None, None, "none", serial=True
+            )
 
         is_soft, count = target.ndim == 2, len(target)
         labels = np.full(count, -1) if is_soft else target.astype(np.intp)
@@ -113,9 +150,15 @@ class _Layer:
             columns.append(LOGSUMEXP.reduce_rows(logits, -1, False, serial=True))
 
         summary = np.column_stack([at_label, *columns])
-        mass = smoothing * of_class.mean() + ((1 - smoothing) * np.einsum("ij,j", target, of_class, dtype=np.float64) if is_soft else 0)
+        mass = smoothing * of_class.mean() + (
+            (1 - smoothing) * np.einsum("ij,j", target, of_class, dtype=np.float64)
+            if is_soft
+            else 0
+        )
         shares = np.zeros(count) if is_soft else (1 - smoothing) * of_class[labels]
-        losses = cross_entropy(summary, np.zeros(count, np.int8), sample_weight=shares, reduction="none")
+        losses = cross_entropy(
+            summary, np.zeros(count, np.int8), sample_weight=shares, reduction="none"
+        )
         if is_soft or smoothing:
             losses += mass * LOGSUMEXP.reduce_rows(summary, -1, False, serial=True) + linear_part
         return np.asarray(losses)

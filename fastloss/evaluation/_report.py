@@ -22,7 +22,10 @@ class Report:
         return isinstance(other, type(self)) and self.to_dict() == other.to_dict()
 
     def __repr__(self) -> str:
-        rows = [(name, f"{value:.6g}" if isinstance(value, float) else str(value)) for name, value in self._rows()]
+        rows = [
+            (name, f"{value:.6g}" if isinstance(value, float) else str(value))
+            for name, value in self._rows()
+        ]
         width = max(len(name) for name, _ in rows)
         return "\n".join(f"{name:{width}}  {text}" for name, text in rows)
 

@@ -55,11 +55,18 @@ class Scores(Report):
             return np.bincount(places.ravel(), np.ravel(per_id), len(names))
 
         misses = summed(self.valid & (self.rank != 0))
-        return Totals(names, summed(self.log_prob), summed(self.valid).astype(np.int64), misses == 0)
+        return Totals(
+            names, summed(self.log_prob), summed(self.valid).astype(np.int64), misses == 0
+        )
 
 
 def score(
-    logits: Input, target: Input, *, axis: int = -1, ignore_index: int = -100, temperature: float = 1.0
+    logits: Input,
+    target: Input,
+    *,
+    axis: int = -1,
+    ignore_index: int = -100,
+    temperature: float = 1.0,
 ) -> Scores:
     """Statistics of p = softmax(logits / temperature) for each sample with class index `target`.
 
@@ -72,4 +79,6 @@ def score(
     """
     dtypes = None, _INDEX, _INDEX, None, None, None, _FLAG, _FLAG
     labels = as_array(target, "target")
-    return Scores(*_SCORE.statistics(logits, None, labels, None, axis, ignore_index, temperature, dtypes))
+    return Scores(
+        *_SCORE.statistics(logits, None, labels, None, axis, ignore_index, temperature, dtypes)
+    )

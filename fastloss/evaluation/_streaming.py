@@ -56,17 +56,29 @@ def line_up(given: dict[str, Input], axis: int) -> tuple[dict[str, Any], int]:
     for name, array in others:
         if name == "mask":
             padded = array.shape + (1,) * (len(samples) - len(array.shape))
-            if len(padded) > len(samples) or any(a not in (1, b) for a, b in zip(padded, samples, strict=True)):
-                raise ValueError(f"mask has shape {array.shape}; expected the leading axes of {samples}")
+            if len(padded) > len(samples) or any(
+                a not in (1, b) for a, b in zip(padded, samples, strict=True)
+            ):
+                raise ValueError(
+                    f"mask has shape {array.shape}; expected the leading axes of {samples}"
+                )
             arrays[name] = np.broadcast_to(array.reshape(padded), samples)
         elif array.shape != (samples if name == "target" else logits.shape):
-            raise shape_mismatch((first, name), logits.shape, array.shape, samples if name == "target" else None, False)
+            raise shape_mismatch(
+                (first, name),
+                logits.shape,
+                array.shape,
+                samples if name == "target" else None,
+                False,
+            )
     return arrays, axis
 
 
 def add(*states: State) -> State:
     with np.errstate(all="ignore"):
-        return functools.reduce(lambda a, b: {**a, **{k: a[k] + v if k in a else v for k, v in b.items()}}, states)
+        return functools.reduce(
+            lambda a, b: {**a, **{k: a[k] + v if k in a else v for k, v in b.items()}}, states
+        )
 
 
 def finish(state: State) -> State:
@@ -76,7 +88,11 @@ def finish(state: State) -> State:
 
 
 def measure_block(
-    measure: Measure, arrays: dict[str, Any], axis: int, offset: Sequence[int], has_whole_sequences: bool,
+    measure: Measure,
+    arrays: dict[str, Any],
+    axis: int,
+    offset: Sequence[int],
+    has_whole_sequences: bool,
     advance: Callable[[int], object] = lambda samples: None,
 ) -> State:
     """The state of lined-up arrays whose samples start at `offset`."""
@@ -90,7 +106,10 @@ def measure_block(
         if has_whole_sequences and not any(cut.start for cut in samples[1:]):
             done, current = add(done, finish(current)), {}
         start = tuple(cut.start + shift for cut, shift in zip(samples, offset, strict=True))
-        pieces = {name: as_array(array[samples if name in PER_SAMPLE else part], name) for name, array in arrays.items()}
+        pieces = {
+            name: as_array(array[samples if name in PER_SAMPLE else part], name)
+            for name, array in arrays.items()
+        }
         try:
             with np.errstate(all="ignore"):
                 current = add(current, measure(pieces, start))
@@ -105,7 +124,9 @@ def _progress(shown: bool, samples: int) -> Iterator[Callable[[int], object]]:
     if not shown:
         yield lambda samples: None
         return
-    with require("tqdm.auto", "progress").tqdm(total=samples, unit=" samples", unit_scale=True, leave=False) as bar:
+    with require("tqdm.auto", "progress").tqdm(
+        total=samples, unit=" samples", unit_scale=True, leave=False
+    ) as bar:
         yield bar.update
 
 

@@ -70,7 +70,10 @@ class Sequences:
     @staticmethod
     def of(values: Array, valid: Array, first: int) -> "Sequences":
         within = tuple(range(1, values.ndim))
-        sums, counts = (np.atleast_1d(x.sum(within, np.float64) if within else x.astype(np.float64)) for x in (values, valid))
+        sums, counts = (
+            np.atleast_1d(x.sum(within, np.float64) if within else x.astype(np.float64))
+            for x in (values, valid)
+        )
         return Sequences(Stretch(first, sums), Stretch(first, counts))
 
     def __add__(self, other: "Sequences") -> "Sequences":
@@ -107,7 +110,11 @@ class Histogram:
         return Histogram(Stretch(first, np.bincount(indices - first)), zeros, infinities)
 
     def __add__(self, other: "Histogram") -> "Histogram":
-        return Histogram(self.buckets + other.buckets, self.zeros + other.zeros, self.infinities + other.infinities)
+        return Histogram(
+            self.buckets + other.buckets,
+            self.zeros + other.zeros,
+            self.infinities + other.infinities,
+        )
 
     def values_and_counts(self) -> tuple[Array, Array]:
         middles = self.GROWTH ** (self.buckets.first + 0.5 + np.arange(len(self.buckets.values)))
@@ -117,7 +124,9 @@ class Histogram:
         """Interpolates between neighbouring values, as `np.quantile` does."""
         values, counts = self.values_and_counts()
         place = q * (counts.sum() - 1)
-        low, high = values[np.searchsorted(counts.cumsum(), [math.floor(place), math.ceil(place)], "right")]
+        low, high = values[
+            np.searchsorted(counts.cumsum(), [math.floor(place), math.ceil(place)], "right")
+        ]
         return float(low if low == high else low + (high - low) * (place % 1))
 
 
@@ -132,13 +141,20 @@ class Largest:
     @staticmethod
     def of(values: Array, valid: Array, offset: tuple[int, ...]) -> "Largest":
         candidates = np.flatnonzero(valid)
-        sizes = np.nan_to_num(values.ravel()[candidates], nan=np.inf, posinf=np.finfo(values.dtype).max)
+        sizes = np.nan_to_num(
+            values.ravel()[candidates], nan=np.inf, posinf=np.finfo(values.dtype).max
+        )
         if len(sizes) > Largest.KEPT:
             in_reach = sizes >= np.partition(sizes, -Largest.KEPT)[-Largest.KEPT]
             candidates, sizes = candidates[in_reach], sizes[in_reach]
         best = candidates[np.argsort(-sizes, kind="stable")[: Largest.KEPT]]
         places = (np.unravel_index(i, values.shape) for i in best)
-        return Largest(tuple((float(values[at]), tuple(int(i + o) for i, o in zip(at, offset, strict=True))) for at in places))
+        return Largest(
+            tuple(
+                (float(values[at]), tuple(int(i + o) for i, o in zip(at, offset, strict=True)))
+                for at in places
+            )
+        )
 
     def __add__(self, other: "Largest") -> "Largest":
         def order(entry: tuple[float, tuple[int, ...]]) -> tuple[bool, float, tuple[int, ...]]:
@@ -149,4 +165,6 @@ class Largest:
 
     def after(self, sequences: int) -> "Largest":
         """The same samples, behind so many others along the first axis."""
-        return Largest(tuple((value, (sum(at[:1]) + sequences, *at[1:])) for value, at in self.entries))
+        return Largest(
+            tuple((value, (sum(at[:1]) + sequences, *at[1:])) for value, at in self.entries)
+        )

@@ -1,0 +1,59 @@
+"""A drop-in translates the calls that a kernel serves. Every other call goes to the original, which
+thereby also raises the errors and gives the warnings."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from .._types import Array, Input
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+NOT_SERVED = (ValueError, TypeError, OverflowError, IndexError)
+"""What a translation or a kernel raises for a call that the original must handle."""
+
+NUMBERS = "?bBhHiIlLqQefd"
+_ORDINARY = (np.ndarray, np.memmap, list, tuple, float, int)
+
+
+def falls_back_to(original: Callable[..., Any]) -> Callable[[Function], Function]:
+    def decorate(served: Function) -> Function:
+        @functools.wraps(served)
+        def drop_in(*args: Any, **kwargs: Any) -> Any:
+            try:
+                return served(*args, **kwargs)
+            except NOT_SERVED:
+                pass
+            return original(*args, **kwargs)
+
+        drop_in.__signature__ = inspect.signature(original)  # type: ignore[attr-defined]
+        return cast(Function, drop_in)
+
+    return decorate
+
+
+def is_pandas(value: Input) -> bool:
+    return type(value).__module__.partition(".")[0] == "pandas"
+
+
+def ordinary(value: Input) -> Array:
+    """Subclasses and other libraries' arrays have conventions of their own."""
+    if type(value) in _ORDINARY or isinstance(value, np.generic) or is_pandas(value):
+        return np.asarray(value)
+    raise TypeError
+
+
+def reals(value: Input, kinds: str = NUMBERS) -> Array:
+    """A non-empty array with at least one axis, whose type code is among `kinds`."""
+    array = value if type(value) is np.ndarray else ordinary(value)
+    if array.dtype.char not in kinds or not array.size or not array.ndim:
+        raise TypeError
+    return array
+
+
+def require(condition: object) -> None:
+    if not condition:
+        raise ValueError

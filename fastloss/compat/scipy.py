@@ -1,0 +1,168 @@
+"""Drop-ins for functions of `scipy.special`, and for `scipy.stats.entropy`."""
+
+import math
+from typing import Any
+
+import numpy as np
+import scipy.special
+
+from .._core import Kernel, Ufunc
+from .._softmax import LOG_SOFTMAX, LOGSUMEXP, SOFTMAX
+from .._types import Array, Axes, Input
+from ._shared import NOT_SERVED, NUMBERS, falls_back_to, is_pandas, ordinary, reals, require
+
+__all__ = [
+    "entropy",
+    "expit",
+    "log_expit",
+    "log_softmax",
+    "logit",
+    "logsumexp",
+    "rel_entr",
+    "softmax",
+]
+
+_WEIGHTED_LOGSUMEXP = Kernel("weighted_logsumexp", "a", "b")
+_ENTROPY = Kernel("entropy", "pk")
+_KL = Kernel("kl_divergence", "pk", "qk")
+_PROMOTE_TO_FLOAT64 = "ilq"  # SciPy computes smaller and unsigned integers in other types
+
+
+def _as_given(result: Any, x: Array) -> Any:
+    return result.astype(np.float16) if x.dtype.char == "e" else result
+
+
+def _pair(first: Input, second: Input) -> tuple[Array, Array]:
+    """Broadcast, where promotion gives the type that the kernels would."""
+    a, b = reals(first, "fd" + _PROMOTE_TO_FLOAT64), ordinary(second)
+    if type(second) in (int, float):
+        b = b.astype(np.result_type(a, 1.0))
+    require(b.dtype.char in "?fd" + _PROMOTE_TO_FLOAT64 and b.size)
+    if a.dtype != b.dtype and "f" in (a.dtype.char, b.dtype.char):
+        a, b = (x.astype(np.result_type(a, b), copy=False) for x in (a, b))
+    if a.shape != b.shape:
+        a, b = np.broadcast_arrays(a, b)
+    return a, b
+
+
+@falls_back_to(scipy.special.softmax)
+def softmax(x: Input, axis: Axes = None) -> Any:
+    """`scipy.special.softmax`."""
+    x = reals(x, "efd" + _PROMOTE_TO_FLOAT64)
+    require(type(axis) is not list)
+    return _as_given(SOFTMAX.map_rows(x, axis, 1.0, None, 1.0), x)
+
+
+@falls_back_to(scipy.special.log_softmax)
+def log_softmax(x: Input, axis: Axes = None) -> Any:
+    """`scipy.special.log_softmax`."""
+    x = reals(x, "efd" + _PROMOTE_TO_FLOAT64)
+    require(type(axis) is not list)
+    return _as_given(LOG_SOFTMAX.map_rows(x, axis, 1.0, None, 1.0), x)
+
+
+@falls_back_to(scipy.special.logsumexp)
+def logsumexp(
+    a: Input, axis: Axes = None, b: Input = None, keepdims: bool = False, return_sign: bool = False
+) -> Any:
+    """`scipy.special.logsumexp`."""
+    require(type(axis) is not list)
+    if b is None:
+        a = reals(a, "efd" + _PROMOTE_TO_FLOAT64)
+        value = _as_given(LOGSUMEXP.reduce_rows(a, axis, keepdims, finite=return_sign), a)
+        return (value, np.ones_like(value)[()]) if return_sign else value
+    a, b = _pair(a, b)
+    value, sign = _WEIGHTED_LOGSUMEXP.reduce_rows(a, axis, keepdims, 0.0, b, with_second=True)
+    return (value, sign) if return_sign else np.where(sign < 0, np.nan, value)[()]
+
+
+def entropy(
+    pk: Input,
+    qk: Input = None,
+    base: float | None = None,
+    axis: Axes = 0,
+    *,
+    nan_policy: str = "propagate",
+    keepdims: bool = False,
+) -> Any:
+    """`scipy.stats.entropy`."""
+    try:
+        require(
+            nan_policy in ("propagate", "omit", "raise")
+            and axis != ()
+            and isinstance(keepdims, bool)
+        )
+        unit = 1.0 if base is None else math.log(base)
+        require(unit)
+        if qk is None:
+            nats = _ENTROPY.reduce_rows(
+                reals(pk, "fd" + _PROMOTE_TO_FLOAT64), axis, keepdims, finite=True
+            )
+        else:
+            p, q = _pair(pk, qk)
+            # SciPy has rules of its own for what broadcasts along the axis.
+            require(
+                np.shape(pk) == np.shape(qk)
+                or (
+                    type(axis) is int
+                    and all(
+                        np.ndim(x) == p.ndim and np.shape(x)[axis] == p.shape[axis]
+                        for x in (pk, qk)
+                    )
+                )
+            )
+            nats = _KL.reduce_rows(p, axis, keepdims, 0.0, q, finite=True)
+        return nats if base is None else nats / nats.dtype.type(unit)
+    except NOT_SERVED:
+        pass
+    import scipy.stats  # slow to import, and seldom needed
+
+    return scipy.stats.entropy(pk, qk, base, axis, nan_policy=nan_policy, keepdims=keepdims)
+
+
+def _call_ufunc(kernel: Kernel, original: np.ufunc, *args: Input, **kwargs: Any) -> Any:
+    """Promotion, broadcasting, `out` and pandas, for arguments that are not plain floating arrays."""
+    inputs, (out, *surplus) = args[: original.nin], args[original.nin :] or [kwargs.get("out")]
+    try:
+        require(not surplus and len(inputs) == original.nin and kwargs.keys() <= {"out"})
+        require(len(args) == original.nin or not kwargs)
+        (out,) = out if type(out) is tuple else (out,)
+        arrays = [ordinary(x) for x in inputs]
+        require(
+            all(x.dtype.char in NUMBERS for x in arrays) and type(out) in (np.ndarray, type(None))
+        )
+        require(
+            max(x.size for x in arrays) > 256
+        )  # below that, translating costs more than it saves
+        labelled = [x for x in inputs if is_pandas(x)]
+        require(
+            not labelled or (len(inputs) == 1 and out is None and _has_one_numpy_dtype(inputs[0]))
+        )
+
+        kinds = [
+            type(x) if type(x) in (int, float) else array.dtype
+            for x, array in zip(inputs, arrays, strict=True)
+        ]
+        dtype = original.resolve_dtypes((*kinds, None))[-1]
+        x, *others = np.broadcast_arrays(*(array.astype(dtype, copy=False) for array in arrays))
+        result = kernel.map_elements(x, out, 1.0, *others)
+        return _relabelled(result, labelled[0]) if labelled else result
+    except NOT_SERVED:
+        pass
+    return original(*args, **kwargs)
+
+
+def _has_one_numpy_dtype(labelled: Any) -> bool:
+    dtypes = set(labelled.dtypes) if labelled.ndim == 2 else {labelled.dtype}
+    return hasattr(labelled, "index") and len(dtypes) == 1 and isinstance(dtypes.pop(), np.dtype)
+
+
+def _relabelled(values: Array, like: Any) -> Any:
+    names = {"columns": like.columns} if like.ndim == 2 else {"name": like.name}
+    return type(like)(values, index=like.index, copy=False, **names)
+
+
+expit = Ufunc(Kernel("sigmoid", "x"), scipy.special.expit, _call_ufunc)
+log_expit = Ufunc(Kernel("log_sigmoid", "x"), scipy.special.log_expit, _call_ufunc)
+logit = Ufunc(Kernel("logit", "x"), scipy.special.logit, _call_ufunc)
+rel_entr = Ufunc(Kernel("relative_entropy", "x", "y"), scipy.special.rel_entr, _call_ufunc)

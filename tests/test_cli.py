@@ -1,0 +1,119 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from test_evaluation import batch
+
+import fastloss as fl
+from fastloss.cli import main
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch, rng):
+    monkeypatch.chdir(tmp_path)
+    x, y, labels = batch(rng, (300, 100, 5))
+    for name, array in {"x": x, "y": y, "labels": labels}.items():
+        np.save(name, array)
+    np.savez("all.npz", **{"x": x, "a:b": labels})
+    return x, y, labels
+
+
+def printed(capsys, line):
+    assert main(line.split()) == 0
+    output = capsys.readouterr()
+    assert not output.err
+    return json.loads(output.out) if "--json" in line else output.out
+
+
+def test_evaluate(files, capsys):
+    x, _, labels = files
+    expected = fl.evaluate(x, labels, top_k=[2], temperature=2)
+    for names in ("x.npy labels.npy", "all.npz:x all.npz:a:b"):
+        assert (
+            printed(capsys, f"evaluate {names} --top-k 2 --temperature 2 --json")
+            == expected.to_dict()
+        )
+    assert printed(capsys, "evaluate x.npy labels.npy") == f"{fl.evaluate(x, labels)}\n"
+
+
+def test_compare(files, capsys):
+    assert (
+        printed(capsys, "compare x.npy y.npy --labels labels.npy --json")
+        == fl.compare(*files).to_dict()
+    )
+    assert "top1_agreement" in printed(capsys, "compare x.npy y.npy")
+
+
+def test_safetensors(files, capsys, tmp_path):
+    save = pytest.importorskip("safetensors.numpy").save_file
+    x, labels = files[0].astype(pytest.importorskip("ml_dtypes").bfloat16), files[2]
+    save({"x": x, "labels": labels}, "t.safetensors")
+    found = printed(capsys, "evaluate t.safetensors:x t.safetensors:labels --json")
+    assert found == fl.evaluate(x.astype("f4"), labels).to_dict()
+    (tmp_path / "cut.safetensors").write_bytes((tmp_path / "t.safetensors").read_bytes()[:-9])
+    assert main(["evaluate", "cut.safetensors:x", "labels.npy"]) == 1
+    assert "cannot read cut.safetensors" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "line", ["evaluate x.npy labels.npy", "compare x.npy y.npy", "compare x.npy x.npy"]
+)
+def test_plot(line, files, capsys, tmp_path):
+    pytest.importorskip("matplotlib")
+    printed(capsys, f"{line} --plot out.png")
+    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("evaluate cut.npy labels.npy", "cannot read cut.npy: it is truncated"),
+        ("evaluate empty.npy labels.npy", "cannot read empty.npy"),
+        ("evaluate cut.npz:x labels.npy", "cannot read cut.npz"),
+        ("evaluate pickled.npy labels.npy", "cannot read pickled.npy"),
+        ("evaluate pickled.npz labels.npy", "cannot read pickled.npz"),
+        ("evaluate missing.npy labels.npy", "missing.npy: no such file"),
+        ("evaluate all.npz labels.npy", "it holds 'x', 'a:b'; pick one"),
+        ("evaluate x.npy y.npy", "target has shape (300, 100, 5); expected (300, 100)"),
+        ("evaluate x.npy bad.npy", "target[290, 7] is 5"),
+        ("compare x.npy labels.npy", "candidate has shape (300, 100)"),
+        ("bench --only nothing", "no case"),
+    ],
+)
+def test_mistakes_take_one_line(line, message, files, capsys, tmp_path):
+    files[2][290, 7] = 5
+    np.save("bad", files[2])
+    np.save("pickled", np.array([{}]))
+    np.savez("pickled", np.array([{}]))
+    (tmp_path / "empty.npy").touch()
+    for cut, whole in [("cut.npy", "x.npy"), ("cut.npz", "all.npz")]:
+        (tmp_path / cut).write_bytes((tmp_path / whole).read_bytes()[:5000])
+    assert main(line.split()) == 1
+    output = capsys.readouterr()
+    assert message in output.err
+    assert (output.out, output.err.count("\n")) == ("", 1)
+
+
+def test_a_missing_library_is_named(files, capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
+    assert main(["evaluate", "x.npy", "labels.npy", "--plot", "out.png"]) == 1
+    assert "pip install 'fastloss[plot]'" in capsys.readouterr().err
+
+
+def test_progress_shows_on_a_terminal(files, capsys, monkeypatch):
+    pytest.importorskip("tqdm")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert main(["evaluate", "x.npy", "labels.npy"]) == 0
+    assert "/30.0k" in capsys.readouterr().err
+
+
+def test_bench_and_info(capsys):
+    (case,) = printed(capsys, "bench --only 32×10 --json")["cases"]
+    assert case["fastloss_error"] < 1e-6
+    assert "32×10" in printed(capsys, "bench --only 32×10")
+    output = subprocess.run(
+        [sys.executable, "-m", "fastloss", "info", "--json"], capture_output=True, check=True
+    )
+    assert json.loads(output.stdout) == fl.info()

@@ -1,0 +1,54 @@
+"""Results depend neither on the threads nor on the other rows of a batch."""
+
+import numpy as np
+from cases import each_case, has_gradient, is_per_sample
+from layouts import contiguous, fortran
+
+import fastloss as fl
+
+
+def results(case, arrays, options):
+    if has_gradient(case):
+        return fl.value_and_grad(case.function)(*arrays, **options)
+    return (case.function(*arrays, **options),)
+
+
+@each_case()
+def test_any_thread_count(case, dtype, rng, set_threads):
+    for shape, layout in [
+        ((30011, 5), contiguous),
+        ((151, 1001), contiguous),
+        ((1, 150001), contiguous),
+        ((40, 4001), fortran),
+    ]:
+        arrays = [layout(x) for x in case.arrays(rng, shape, dtype)]
+        if "ignored" in str(case):
+            arrays[1][0] = 0
+        found = set()
+        for threads in (1, 2, 3):
+            set_threads(threads)
+            found.add(
+                b"".join(
+                    x.tobytes()
+                    for x in results(case, arrays, case.keywords(shape, reduction="mean"))
+                )
+            )
+        assert len(found) == 1
+
+
+@each_case(is_per_sample)
+def test_any_batch(case, isa, dtype, rng):
+    for shape in [(1100, 3), (70, 40), (70, 100), (300, 150), (7, 9000)]:
+        for layout in (contiguous, fortran):
+            arrays, options = (
+                [layout(x) for x in case.arrays(rng, shape, dtype)],
+                case.keywords(shape),
+            )
+            if case.name in ("cross_entropy", "norm", "entropy", "kl_divergence_with_logits"):
+                arrays[0][::5] *= 1e25  # neighbours that take the slow paths
+            whole = results(case, arrays, options)
+            for part in (slice(1, 2), slice(3, None), slice(shape[0] // 2)):
+                for found, expected in zip(
+                    results(case, [x[part] for x in arrays], options), whole, strict=True
+                ):
+                    np.testing.assert_array_equal(found, expected[part])
