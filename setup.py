@@ -32,6 +32,12 @@ FLAGS = [
 FAST_MATH = {"-Ofast", "-ffast-math", "-funsafe-math-optimizations"}
 
 
+def instruction_sets() -> dict[str, list[str]]:
+    """The compiler flags of each set for the machine being built for."""
+    machine = sysconfig.get_platform().rpartition("-")[2]
+    return {**INSTRUCTION_SETS.get(machine, {}), "portable": []}
+
+
 class BuildVariants(build_ext):
     def build_extension(self, ext: Extension) -> None:
         for command in (self.compiler.compiler_so, self.compiler.linker_so):
@@ -40,8 +46,7 @@ class BuildVariants(build_ext):
         ext.extra_compile_args = [*FLAGS, *openmp]
         ext.extra_link_args = openmp
 
-        machine = sysconfig.get_platform().rpartition("-")[2]
-        sets = {**INSTRUCTION_SETS.get(machine, {}), "portable": []}
+        sets = instruction_sets()
         variants = [(isa, flags, bits) for isa, flags in sets.items() for bits in (32, 64)]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             ext.extra_objects = list(pool.map(lambda each: self.compile_kernels(*each), variants))
@@ -75,13 +80,14 @@ class BuildVariants(build_ext):
         return True
 
 
-core = Extension(
-    "fastloss._core",
-    ["fastloss/_core.pyx", "src/dispatch.c", "src/parallel.c", "src/process.c"],
-    include_dirs=["src", np.get_include()],
-    define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
-    depends=["src/kernels.c", *map(str, Path("src").rglob("*.h"))],
-    libraries=["m"],
-)
+if __name__ == "__main__":
+    core = Extension(
+        "fastloss._core",
+        ["fastloss/_core.pyx", "src/dispatch.c", "src/parallel.c", "src/process.c"],
+        include_dirs=["src", np.get_include()],
+        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
+        depends=["src/kernels.c", *map(str, Path("src").rglob("*.h"))],
+        libraries=["m"],
+    )
 
-setup(ext_modules=cythonize([core], build_dir="build"), cmdclass={"build_ext": BuildVariants})
+    setup(ext_modules=cythonize([core], build_dir="build"), cmdclass={"build_ext": BuildVariants})

@@ -4,7 +4,6 @@ import json
 import os
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from limit import bind_workload_limit
 
 import fastloss as fl
 from fastloss._types import Array
-from fastloss.workloads import Workload, relative_error, sample_of, seconds_per_call
+from fastloss.workloads import Workload, peak_bytes, relative_error, sample_of, seconds_per_call
 
 Call = Callable[[], Any] | None
 
@@ -77,18 +76,6 @@ def bind(name: str, work: Workload) -> Call:
             return torch_peer.bind(work, arrays, options, "compile" in name)
         arrays = [torch_peer.tensor(x) for x in arrays]
     return work.bind(fl, arrays, options)
-
-
-def peak_bytes(call: Callable[[], Any]) -> int:
-    """What a call adds to the process's peak memory, its result included."""
-
-    def kilobytes(field: str) -> int:
-        return int(Path("/proc/self/status").read_text().partition(field)[2].split()[0])
-
-    Path("/proc/self/clear_refs").write_text("5")
-    before = kilobytes("VmRSS:")
-    call()
-    return max(kilobytes("VmHWM:") - before, 0) * 1024
 
 
 def serve(name: str) -> None:

@@ -7,6 +7,7 @@ import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -170,6 +171,18 @@ def seconds_per_call(call: Callable[[], Any], budget: float = 0.1) -> float:
         else:
             times.append(elapsed / repeats)
     return statistics.median(times)
+
+
+def peak_bytes(call: Callable[[], Any]) -> int:
+    """What a call adds to the process's peak memory, its result included. Linux only."""
+
+    def kilobytes(field: str) -> int:
+        return int(Path("/proc/self/status").read_text().partition(field)[2].split()[0])
+
+    Path("/proc/self/clear_refs").write_text("5")
+    before = kilobytes("VmRSS:")
+    call()
+    return max(kilobytes("VmHWM:") - before, 0) * 1024
 
 
 STANDARD = [

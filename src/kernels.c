@@ -1,7 +1,4 @@
 /* Every kernel, for one instruction set (FL_ISA) and one compute type (FL_BITS). */
-#define STRING(text) #text
-#define HEADER_OF(isa) STRING(isa.h)
-#define FL_ISA_HEADER HEADER_OF(FL_ISA)
 #define PASTE(isa, bits) fl_##isa##_##bits
 #define VARIANT(isa, bits) PASTE(isa, bits)
 

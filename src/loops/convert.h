@@ -119,7 +119,7 @@ INLINE mover *reader_of(fl_dtype dtype, bool holds_labels) {
 INLINE void reverse_bytes(char *restrict to, const char *from, int64_t stride, int count,
                           int size) {
     for (int i = 0; i < count; i++)
-        UNROLLED for (int byte = 0; byte < size; byte++) to[i * size + byte] =
+        UNROLLED(byte, size) to[i * size + byte] =
             from[i * stride + size - 1 - byte];
 }
 

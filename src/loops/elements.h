@@ -22,7 +22,7 @@ INLINE void each_element(worker *w, element_formula *formula, element_outputs ou
     const real gradient_scale = p->job->gradient_scale, *weights = w->weights;
     const int64_t rows = w->rows;
     int64_t row_step[STREAMS];
-    UNROLLED for (int role = 0; role < STREAMS; role++) row_step[role] =
+    UNROLLED(role, STREAMS) row_step[role] =
         s.at[role] ? w->window.streams[role].ahead_row_step : 0;
     char *results = w->first_result;
 
@@ -32,7 +32,7 @@ INLINE void each_element(worker *w, element_formula *formula, element_outputs ou
         vec chain = ZERO;
         for (int64_t end = min_of(rows, i + CHAIN * LANES); i < end; i += LANES) {
             vec values[FL_OUT] = {ZERO, ZERO, ONE};
-            UNROLLED for (int role = 0; role < FL_OUT; role++) {
+            UNROLLED(role, FL_OUT) {
                 if (role != FL_X && !s.at[role]) continue;
                 __builtin_prefetch((void *)(s.ahead[role] + i * row_step[role]));
                 values[role] = in_register(load(s.at[role] + i * sizeof(real)));

@@ -30,7 +30,7 @@ INLINE void run_pass(batch *b, const pass *p, step_function *step, const vec *gi
     }
     call request;
     request.pass = p, request.first = b->first, request.live = b->live;
-    UNROLLED for (int g = 0; g < p->givens; g++) request.given[g] = given[g];
+    UNROLLED(g, p->givens) request.given[g] = given[g];
     (w->plan->traversal == ACROSS ? replay_across : run_along)(w, &request);
     FOR_EACH_TOTAL(t, *p) totals[t] = request.totals[t];
 }

@@ -46,7 +46,7 @@ INLINE bool is_plain(const window *win, pass_traits traits) {
 /* The strip of the window's first rows. */
 INLINE strip strip_of(const window *win, pass_traits traits, bool plain, bool prefetches) {
     strip s;
-    UNROLLED for (int role = 0; role < STREAMS; role++) {
+    UNROLLED(role, STREAMS) {
         const stream *from = &win->streams[role];
         bool is_optional = role == FL_Z || (role == FL_Y && traits & Y_IS_OPTIONAL);
         s.reads[role] = traits >> role & 1 && (!is_optional || (!plain && from->at[0]));
@@ -60,7 +60,7 @@ INLINE strip strip_of(const window *win, pass_traits traits, bool plain, bool pr
 
 INLINE strip strip_across(const window *win, pass_traits traits, int first_row, bool prefetches) {
     strip s = strip_of(win, traits, false, prefetches);
-    UNROLLED for (int role = 0; role < STREAMS; role++) {
+    UNROLLED(role, STREAMS) {
         if (s.reads[role]) s.at[role] += first_row * sizeof(real);
         s.ahead[role] += first_row * win->streams[role].ahead_row_step;
     }
@@ -72,7 +72,7 @@ INLINE vec read_stream(const strip *s, int role, int64_t j, vec if_absent) {
 }
 
 INLINE item item_at(strip *s, int64_t j, vec column) {
-    UNROLLED for (int role = 0; role < STREAMS; role++) {
+    UNROLLED(role, STREAMS) {
         if (!s->prefetches[role]) continue;
         __builtin_prefetch((void *)s->ahead[role]);
         s->ahead[role] += s->ahead_step[role];
@@ -87,38 +87,42 @@ INLINE vec fold(char kind, vec a, vec b) {
 
 INLINE vec empty_total(char kind) { return splat(kind == '+' ? -0.0 : kind == '>' ? -INF : INF); }
 
-#define FOR_EACH_TOTAL(t, p) UNROLLED for (int t = 0; t < (p).totals; t++)
+#define FOR_EACH_TOTAL(t, p) UNROLLED(t, (p).totals)
 
-/* Reduces whole vectors from column *j on, which lie `advance` columns apart. */
-INLINE void reduce_vectors(pass p, step_function *step, strip *s, const vec *given,
-                           const settings *set, int64_t *j, int64_t end, vec *column, int advance,
-                           vec *totals) {
-    /* Few totals mean a short step, which a single dependency chain would hold up. */
-    const int chains = p.totals <= 2 ? 4 : p.totals <= 3 ? 2 : 1;
-    while (*j + chains * advance <= end) {
-        vec chain[4][MAX_TOTALS];
-        UNROLLED for (int c = 0; c < chains; c++) FOR_EACH_TOTAL(t, p) chain[c][t] =
-            empty_total(p.folds[t]);
-        const int64_t last = min_of(end, *j + CHAIN * chains * advance) - chains * advance;
-        do {
-            UNROLLED for (int c = 0; c < chains; c++, *j += advance, *column += (real)advance)
-                step(chain[c], item_at(s, *j, *column), given, set);
-        } while (*j <= last);
-        UNROLLED for (int half = chains / 2; half > 0; half /= 2)
-            UNROLLED for (int c = 0; c < half; c++) FOR_EACH_TOTAL(t, p) chain[c][t] =
-                fold(p.folds[t], chain[c][t], chain[c + half][t]);
-        FOR_EACH_TOTAL(t, p) totals[t] = fold(p.folds[t], totals[t], chain[0][t]);
+INLINE void fold_totals(pass p, vec *into, const vec *others) {
+    FOR_EACH_TOTAL(t, p) into[t] = fold(p.folds[t], into[t], others[t]);
+}
+
+/* Adds up to CHAIN vectors per chain, from column j on, to `totals`; returns the next column. */
+INLINE int64_t reduce_chains(pass p, step_function *step, strip *s, const vec *given, const settings *set,
+    int chains, int64_t j, int64_t end, vec *column, vec *totals) {
+    vec chain[4][MAX_TOTALS];
+    UNROLLED(c, chains) {
+        FOR_EACH_TOTAL(t, p) chain[c][t] = empty_total(p.folds[t]);
     }
-    if (chains == 1) return;
-    _Pragma("GCC unroll 1") for (; *j + advance <= end; *j += advance, *column += (real)advance)
-        step(totals, item_at(s, *j, *column), given, set);
+    const int64_t last = min_of(end, j + CHAIN * chains * LANES) - chains * LANES;
+    do {
+        UNROLLED(c, chains) {
+            step(chain[c], item_at(s, j, *column), given, set);
+            j += LANES, *column += (real)LANES;
+        }
+    } while (j <= last);
+    HALVING(half, chains) {
+        UNROLLED(c, half) fold_totals(p, chain[c], chain[c + half]);
+    }
+    fold_totals(p, totals, chain[0]);
+    return j;
 }
 
 INLINE void reduce_along(pass p, step_function *step, strip s, const vec *given,
                          const settings *set, vec column, int64_t end, vec *totals) {
+    /* Few totals mean a short step, which a single dependency chain would hold up. */
+    const int chains = p.totals <= 2 ? 4 : p.totals <= 3 ? 2 : 1;
     int64_t j = 0;
     FOR_EACH_TOTAL(t, p) totals[t] = empty_total(p.folds[t]);
-    reduce_vectors(p, step, &s, given, set, &j, end, &column, LANES, totals);
+    while (j + chains * LANES <= end) j = reduce_chains(p, step, &s, given, set, chains, j, end, &column, totals);
+    for (; chains > 1 && j + LANES <= end; j += LANES, column += (real)LANES)
+        step(totals, item_at(&s, j, column), given, set);
     if (j < end) { /* Step back to end with the row, and drop the lanes seen before. */
         const int seen = j + LANES - end;
         vec with_tail[MAX_TOTALS];
@@ -126,8 +130,8 @@ INLINE void reduce_along(pass p, step_function *step, strip s, const vec *given,
         step(with_tail, item_at(&s, j - seen, column - (real)seen), given, set);
         FOR_EACH_TOTAL(t, p) totals[t] = choose(first_lanes(seen), totals[t], with_tail[t]);
     }
-    UNROLLED for (int distance = LANES / 2; distance > 0; distance /= 2) FOR_EACH_TOTAL(t, p)
-        totals[t] = fold(p.folds[t], totals[t], swap_lanes(totals[t], distance));
+    HALVING(distance, LANES) { FOR_EACH_TOTAL(t, p)
+        totals[t] = fold(p.folds[t], totals[t], swap_lanes(totals[t], distance)); }
 }
 
 INLINE vec map_vector(step_function *step, strip *s, const vec *given, const settings *set,
@@ -168,8 +172,8 @@ INLINE void each_row(pass p, step_function *step, const window *win, const call 
     strip s = strip_of(win, p.traits, plain, true);
     FOR_EACH_BIT(r, lane_bits(request->live)) {
         vec given[MAX_GIVEN], of_row[MAX_TOTALS];
-        UNROLLED for (int g = 0; g < p.givens; g++) given[g] = splat(request->given[g][r]);
-        UNROLLED for (int role = 0; role < STREAMS; role++) {
+        UNROLLED(g, p.givens) given[g] = splat(request->given[g][r]);
+        UNROLLED(role, STREAMS) {
             const stream *from = &win->streams[role];
             s.at[role] = from->at[r], s.step[role] = sizeof(real);
             s.ahead[role] = from->ahead[r] + from->ahead_shift;
@@ -212,6 +216,6 @@ INLINE void pass_across(pass p, step_function *step, strip s, const vec *given, 
             else
                 step(chain, item_at(&s, j, column), given, set);
         } while (++j < end);
-        FOR_EACH_TOTAL(t, p) totals[t] = fold(p.folds[t], totals[t], chain[t]);
+        fold_totals(p, totals, chain);
     }
 }

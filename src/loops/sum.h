@@ -22,8 +22,8 @@ INLINE vec value_of(running_sum total) {
 INLINE double sum_of_lanes(running_sum total) {
     vec value = value_of(total);
     double lanes[LANES];
-    UNROLLED for (int i = 0; i < LANES; i++) lanes[i] = value[i];
-    UNROLLED for (int half = LANES / 2; half > 0; half /= 2) UNROLLED for (int i = 0; i < half; i++)
+    UNROLLED(i, LANES) lanes[i] = value[i];
+    HALVING(half, LANES) UNROLLED(i, half)
         lanes[i] += lanes[i + half];
     return lanes[0];
 }

@@ -5,16 +5,16 @@
 INLINE void quad_to_columns(const char *rows, int64_t stride, real *tile, int64_t pitch,
                             int columns) {
     vec x[QUAD];
-    UNROLLED for (int i = 0; i < QUAD; i++) x[i] = load_quads(rows + i * stride, QUAD * stride);
+    UNROLLED(i, QUAD) x[i] = load_quads(rows + i * stride, QUAD * stride);
     transpose_quads(x);
-    UNROLLED for (int i = 0; i < QUAD; i++) if (i < columns) store(tile + i * pitch, x[i]);
+    UNROLLED(i, QUAD) if (i < columns) store(tile + i * pitch, x[i]);
 }
 
 INLINE void quad_to_rows(char *rows, int64_t stride, const real *tile, int64_t pitch, int columns) {
     vec x[QUAD];
-    UNROLLED for (int i = 0; i < QUAD; i++) x[i] = i < columns ? load(tile + i * pitch) : ZERO;
+    UNROLLED(i, QUAD) x[i] = i < columns ? load(tile + i * pitch) : ZERO;
     transpose_quads(x);
-    UNROLLED for (int i = 0; i < LANES; i++) store_quad(rows + i * stride, x[i % QUAD], i / QUAD);
+    UNROLLED(i, LANES) store_quad(rows + i * stride, x[i % QUAD], i / QUAD);
 }
 
 /* The last quad of a row steps back to end with the row. Only a row shorter than a quad is overrun,
@@ -35,8 +35,7 @@ INLINE void transpose(char *rows, int64_t stride, int count, int64_t width, real
                 quad_to_rows(rows + j * sizeof(real), stride, tile + j * pitch, pitch, QUAD);
                 continue;
             }
-            UNROLLED for (int byte = 0; byte < QUAD * VECTOR_BYTES; byte += 128)
-                __builtin_prefetch((void *)(ahead + j * VECTOR_BYTES + byte));
+            UNROLLED(pair, QUAD * VECTOR_BYTES / 128) __builtin_prefetch((void *)(ahead + j * VECTOR_BYTES + 128 * pair));
             quad_to_columns(rows + j * sizeof(real), stride, tile + j * pitch, pitch, QUAD);
         }
     }

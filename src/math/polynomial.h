@@ -5,7 +5,7 @@
 
 INLINE vec horner(vec x, const real *coefficients, int count) {
     vec sum = splat(coefficients[count - 1]);
-    UNROLLED for (int i = count - 2; i >= 0; i--) sum = mul_add(sum, x, splat(coefficients[i]));
+    UNROLLED(i, count - 1) sum = mul_add(sum, x, splat(coefficients[count - 2 - i]));
     return sum;
 }
 

@@ -11,7 +11,7 @@ INLINE unsigned lane_bits(mask m) {
 }
 
 INLINE vec vsqrt(vec x) {
-    UNROLLED for (int i = 0; i < LANES; i++) x[i] = __builtin_sqrt(x[i]);
+    UNROLLED(i, LANES) x[i] = __builtin_sqrt(x[i]);
     return x;
 }
 
@@ -21,7 +21,7 @@ INLINE vec load_float16(const char *from) {
     uint16_t stored[LANES];
     memcpy(stored, from, sizeof stored);
     uvec halves = {0};
-    UNROLLED for (int i = 0; i < LANES; i++) halves[i] = stored[i];
+    UNROLLED(i, LANES) halves[i] = stored[i];
     /* Put the bits where a real has them; multiplying corrects the exponent's bias. */
     vec size = (vec)((halves & 0x7fff) << (MANTISSA_BITS - 10)) * BY_PRECISION(0x1p112f, 0x1p1008);
     uvec special = (uvec)keep(not_less(size, splat(0x1p16)), splat(INF));

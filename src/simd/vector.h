@@ -16,7 +16,9 @@
  *   look_up(table, index)      by the index's lowest bits; with times_pow2, if HAS_TABLE_LOOKUP
  */
 #pragma once
-#include FL_ISA_HEADER
+#define STRING(text) #text
+#define HEADER_OF(isa) STRING(isa.h)
+#include HEADER_OF(FL_ISA)
 
 #define ZERO splat(0)
 #define ONE splat(1)
@@ -49,7 +51,7 @@ INLINE mask first_lanes(int64_t count) { return less(lane_numbers(), splat(count
 INLINE vec swap_lanes(vec x, int distance) {
 #ifdef __clang__
     vec swapped = x;
-    UNROLLED for (int i = 0; i < LANES; i++) swapped[i] = x[i ^ distance];
+    UNROLLED(i, LANES) swapped[i] = x[i ^ distance];
     return swapped;
 #else
     static const integer numbers[16] = {SIXTEEN_FROM(0)};
@@ -76,12 +78,12 @@ INLINE vec times_pow2(vec x, vec n) {
 
 /* Transposes the QUAD x QUAD square in each quad of the vectors. */
 INLINE void transpose_quads(vec x[QUAD]) {
-    UNROLLED for (int round = 1; round < QUAD; round *= 2) {
+    HALVING(round, QUAD) {
         vec zipped[QUAD];
-        UNROLLED for (int i = 0; i < QUAD / 2; i++) {
+        UNROLLED(i, QUAD / 2) {
             zipped[2 * i] = zip_low(x[i], x[i + QUAD / 2]);
             zipped[2 * i + 1] = zip_high(x[i], x[i + QUAD / 2]);
         }
-        UNROLLED for (int i = 0; i < QUAD; i++) x[i] = zipped[i];
+        UNROLLED(i, QUAD) x[i] = zipped[i];
     }
 }

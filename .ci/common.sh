@@ -1,0 +1,24 @@
+# Shared by the stages, which run from the repository's root.
+set -euo pipefail
+ROOT=$PWD
+PYTHON=$ROOT/.venv/bin/python
+SCRATCH=$(mktemp -d)
+trap 'rm -rf "$SCRATCH"' EXIT
+
+# Every kernel's values, in the least time.
+CORE_TESTS=(tests/test_hard_cases.py tests/test_fuzz.py tests/test_bounds.py)
+
+install_debian() {
+    dpkg -s "$@" >/dev/null 2>&1 && return
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq -y "$@" >/dev/null
+}
+
+# Changes to a copy of the sources, so that a special build leaves the checkout alone.
+enter_copy() {
+    mkdir "$SCRATCH/$1"
+    (cd "$ROOT" && git ls-files -z --cached --others --exclude-standard | xargs -0 cp --parents -t "$SCRATCH/$1")
+    cd "$SCRATCH/$1"
+}
+
+build_here() { "$PYTHON" setup.py -q build_ext --inplace; }

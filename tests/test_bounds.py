@@ -1,0 +1,66 @@
+"""Arrays against protected pages: a read or write past either end kills the process."""
+
+import ctypes
+import mmap
+
+import numpy as np
+import pytest
+from cases import TRANSFORMS, each_case, has_gradient
+
+import fastloss as fl
+
+PAGE = mmap.PAGESIZE
+
+
+def protect(array):
+    libc = ctypes.CDLL(None)
+    assert libc.mprotect(ctypes.c_void_p(array.ctypes.data), ctypes.c_size_t(array.nbytes), 0) == 0
+
+
+def pages(count):
+    return np.frombuffer(mmap.mmap(-1, count * PAGE), np.uint8)
+
+
+@pytest.fixture(scope="module")
+def fenced():
+    """Four stretches of memory, each between two protected pages."""
+    stretches = [pages((1 << 18) // PAGE + 2) for _ in range(4)]
+    for memory in stretches:
+        protect(memory[:PAGE])
+        protect(memory[-PAGE:])
+    return [memory[PAGE:-PAGE] for memory in stretches]
+
+
+def place(x, memory, at_end, order):
+    room = memory[len(memory) - x.nbytes :] if at_end else memory[: x.nbytes]
+    placed = room.view(x.dtype).reshape(x.shape, order=order)
+    placed[...] = x
+    return placed
+
+
+@each_case()
+@pytest.mark.parametrize("stored", [np.float16, np.float32, np.float64])
+def test_no_access_past_either_end(case, stored, isa, rng, fenced):
+    dtype = np.promote_types(stored, np.float32)
+    for shape in [(1, 1), (16, 2), (32, 3), (17, 3), (16, 5), (33, 17), (3, 73), (17, 131), (2, 4113)]:
+        arrays, options = case.arrays(rng, shape, stored), case.keywords(shape)
+        for at_end, order in [(True, "C"), (False, "C"), (True, "F")]:
+            *placed, out = (place(x, memory, at_end, order) for x, memory in zip([*arrays, np.zeros(shape, dtype)], fenced, strict=False))
+            if has_gradient(case):
+                result = fl.value_and_grad(case.function, out=out)(*placed, **options)[0]
+            else:
+                result = case.function(*placed, **options, **{"out": out} if case.name in TRANSFORMS else {})
+        case.check(arrays, options, dtype.type, result)
+
+
+@pytest.mark.parametrize("stored", [np.float16, np.float32, np.float64])
+def test_skipped_rows_are_not_read(stored, isa):
+    x = pages(6).view(stored).reshape(6, -1)
+    protect(x[1:3])
+    protect(x[5])
+    labels = np.array([0, -100, -100, 1, 2, -100])
+    for loss in (fl.cross_entropy(x, labels), fl.evaluate(x, labels).loss):
+        assert loss == pytest.approx(np.log(x.shape[1]), rel=1e-6)
+    value, gradient = fl.value_and_grad(fl.kl_divergence_with_logits)(x, x, sample_weight=labels >= 0)
+    assert value == 0
+    assert not gradient.any()
