@@ -25,6 +25,7 @@ FLAGS = [
     "-fno-fast-math",
     "-ffp-contract=off",
     "-fno-math-errno",
+    "-fno-trapping-math",
     "-fno-strict-aliasing",
     "-fvisibility=hidden",
 ]

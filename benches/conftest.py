@@ -12,9 +12,14 @@ def side_by_side(benchmark, request):
     """Benchmarks a call, and times others against it in alternating rounds, since machines drift."""
 
     def run(ours, rounds=7, notes=None, **others):
-        times = [[seconds_per_call(call, 0.02) for call in (ours, *others.values())] for _ in range(rounds)]
+        times = [
+            [seconds_per_call(call, 0.02) for call in (ours, *others.values())]
+            for _ in range(rounds)
+        ]
         own, *theirs = map(statistics.median, zip(*times, strict=True))
-        ratios = {name: round(seconds / own, 2) for name, seconds in zip(others, theirs, strict=True)}
+        ratios = {
+            name: round(seconds / own, 2) for name, seconds in zip(others, theirs, strict=True)
+        }
         benchmark.extra_info |= {"ms": own * 1e3, "ratios": ratios, **(notes or {})}
         RATIOS.append((request.node.name, own, ratios | (notes or {})))
         return benchmark.pedantic(ours, rounds=rounds, iterations=max(int(1e-3 / own), 1))

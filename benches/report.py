@@ -4,7 +4,6 @@ import statistics
 from typing import Any
 
 Race = dict[str, Any]
-WRONG = 1e-2  # a peer this far off did not do the work
 HEADER = (
     "| Case | fastloss ms | Fastest peer | ms | Ratio | Of limit | Goal | NumPy ms | MB: ours, peer | Error: ours, peer |\n"
     "|---|--:|---|--:|--:|--:|---|--:|--:|--:|"
@@ -12,9 +11,9 @@ HEADER = (
 
 
 def fastest_peer(race: Race) -> tuple[str, dict[str, float]]:
+    """However wrong its answer is."""
     peers = {name: r for name, r in race["results"].items() if name not in ("fastloss", "limit")}
-    right = {name: r for name, r in peers.items() if r["error"] < WRONG}
-    return min((right or peers).items(), key=lambda each: each[1]["seconds"])
+    return min(peers.items(), key=lambda each: each[1]["seconds"])
 
 
 def ratio(race: Race) -> float:

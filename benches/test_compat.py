@@ -13,14 +13,21 @@ from fastloss.compat import numpy as our_numpy
 from fastloss.compat import scipy as our_scipy
 from fastloss.compat import sklearn as our_sklearn
 
-ORIGINALS = {our_scipy: (scipy.special, scipy.stats), our_numpy: (np.linalg,), our_sklearn: (sklearn.metrics,)}
+ORIGINALS = {
+    our_scipy: (scipy.special, scipy.stats),
+    our_numpy: (np.linalg,),
+    our_sklearn: (sklearn.metrics,),
+}
 
 
 def calls(size):
     rng = np.random.default_rng(0)
     x, y, p = rng.standard_normal(size), rng.standard_normal(size), rng.uniform(0.01, 0.99, size)
     classes = 3 if size < 100 else 10
-    rows, labels = rng.dirichlet(np.ones(classes), size // classes), rng.permutation(size // classes) % classes
+    rows, labels = (
+        rng.dirichlet(np.ones(classes), size // classes),
+        rng.permutation(size // classes) % classes,
+    )
     bits = rng.permutation(size) % 2
     return {
         "logsumexp": (our_scipy, [x], {}),
@@ -44,7 +51,11 @@ def calls(size):
         "mean_absolute_error": (our_sklearn, [x, y], {}),
         "mean_squared_error": (our_sklearn, [x, y], {}),
         "root_mean_squared_error": (our_sklearn, [x, y], {}),
-        "root_mean_squared_error of columns": (our_sklearn, [x.reshape(-1, 2), y.reshape(-1, 2)], {}),
+        "root_mean_squared_error of columns": (
+            our_sklearn,
+            [x.reshape(-1, 2), y.reshape(-1, 2)],
+            {},
+        ),
     }
 
 
@@ -57,9 +68,15 @@ def all_calls(request):
 def test_drop_in(case, all_calls, side_by_side):
     (module, arrays, options), name = all_calls[case], case.split()[0]
     original = next(getattr(each, name) for each in ORIGINALS[module] if hasattr(each, name))
-    ours, theirs = (functools.partial(f, *arrays, **options) for f in (getattr(module, name), original))
+    ours, theirs = (
+        functools.partial(f, *arrays, **options) for f in (getattr(module, name), original)
+    )
     expected, others = theirs(), {"original": theirs}
     if arrays[-1].size >= 1_000_000:
         writes = np.shape(expected) == arrays[0].shape
-        others["limit"] = bind_limit(arrays[writes:] + [options["b"]] if "b" in options else arrays[writes:], arrays[0] if writes else None, False)
+        others["limit"] = bind_limit(
+            arrays[writes:] + [options["b"]] if "b" in options else arrays[writes:],
+            arrays[0] if writes else None,
+            False,
+        )
     np.testing.assert_allclose(side_by_side(ours, 5, **others), expected, rtol=1e-10, atol=1e-15)

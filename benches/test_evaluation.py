@@ -35,8 +35,11 @@ def test_score(shape, side_by_side):
     tensors = torch.from_numpy(x), torch.from_numpy(target)
     expected = statistics(*tensors)
     scores = side_by_side(
-        lambda: fl.score(x, target), 15, cross_entropy=lambda: fl.cross_entropy(x, target),
-        evaluate=lambda: fl.evaluate(x, target), torch_compile=lambda: statistics(*tensors),
+        lambda: fl.score(x, target),
+        15,
+        cross_entropy=lambda: fl.cross_entropy(x, target),
+        evaluate=lambda: fl.evaluate(x, target),
+        torch_compile=lambda: statistics(*tensors),
     )
     np.testing.assert_allclose(scores.brier, expected[-1], rtol=1e-3, atol=1e-5)
 
@@ -45,7 +48,9 @@ def test_score(shape, side_by_side):
 def test_compare(shape, side_by_side):
     (p, noise), _ = Workload("kl_divergence_with_logits", shape).make_inputs()
     q, target = p + 0.01 * noise, p.argmax(-1)
-    result = side_by_side(lambda: fl.compare(p, q, target), 15, kl=lambda: fl.kl_divergence_with_logits(p, q))
+    result = side_by_side(
+        lambda: fl.compare(p, q, target), 15, kl=lambda: fl.kl_divergence_with_logits(p, q)
+    )
     assert result.kl == pytest.approx(fl.kl_divergence_with_logits(p, q), rel=1e-6)
 
 
@@ -58,7 +63,9 @@ def test_linear_cross_entropy(side_by_side):
         return fl.linear_cross_entropy(features, weight, target)
 
     notes = {"allocated_mb": allocated_megabytes(fused)}
-    loss = side_by_side(fused, notes=notes, matmul_into_out=lambda: np.matmul(features, weight.T, out=logits))
+    loss = side_by_side(
+        fused, notes=notes, matmul_into_out=lambda: np.matmul(features, weight.T, out=logits)
+    )
     time.sleep(0.5)  # BLAS's threads spin for a while
     assert loss == pytest.approx(fl.cross_entropy(logits, target), rel=1e-6)
 
@@ -70,7 +77,9 @@ def test_streaming_10_gb(side_by_side, tmp_path):
         np.lib.format.open_memmap(path, "w+", np.float32, (100, *block.shape))[:] = block
 
         def evaluate(sequences):
-            return fl.evaluate(np.load(path, mmap_mode="r")[:sequences], np.tile(labels, (sequences, 1)))
+            return fl.evaluate(
+                np.load(path, mmap_mode="r")[:sequences], np.tile(labels, (sequences, 1))
+            )
 
         notes = {"allocated_mb": allocated_megabytes(lambda: evaluate(100))}
         result = side_by_side(lambda: evaluate(100), 3, notes, first_1_gb=lambda: evaluate(10))

@@ -40,7 +40,11 @@ def test_two_threads(work, side_by_side):
     fl.set_num_threads(default)
 
 
-@pytest.mark.parametrize("work", [Workload("cross_entropy", (25_000, 1000)), Workload("mse_loss", (12_500_000,))], ids=str)
+@pytest.mark.parametrize(
+    "work",
+    [Workload("cross_entropy", (25_000, 1000)), Workload("mse_loss", (12_500_000,))],
+    ids=str,
+)
 def test_ten_times_the_data(work, side_by_side):
     larger = bound(dataclasses.replace(work, shape=(10 * work.shape[0], *work.shape[1:])))
     assert side_by_side(bound(work), ten_times=larger) == pytest.approx(larger(), rel=0.02)

@@ -25,10 +25,20 @@ for name, found, exact, tolerance in [
     ("kl", result.kl, kl.mean(), 1e-4),
     ("kl_max", result.kl_max, kl.max(), 1e-4),
     ("kl_quantile(0.5)", result.kl_quantile(0.5), kl.quantile(0.5), 1e-2),
-    ("top1_agreement", result.top1_agreement, (log_p.argmax(1) == log_q.argmax(1)).double().mean(), 1e-12),
+    (
+        "top1_agreement",
+        result.top1_agreement,
+        (log_p.argmax(1) == log_q.argmax(1)).double().mean(),
+        1e-12,
+    ),
     ("reference_loss", result.reference_loss, -at_p.mean(), 1e-6),
     ("loss_difference", result.loss_difference, (at_p - at_q).mean(), 1e-4),
-    ("probability_change_rms", result.probability_change_rms, (at_q.exp() - at_p.exp()).square().mean().sqrt(), 1e-4),
+    (
+        "probability_change_rms",
+        result.probability_change_rms,
+        (at_q.exp() - at_p.exp()).square().mean().sqrt(),
+        1e-4,
+    ),
 ]:
     print(f"{name:24}{exact:14.6g}{abs(found / exact - 1):9.0e}")
     assert math.isclose(found, exact, rel_tol=tolerance)

@@ -23,6 +23,8 @@ for name, arrays in {
     "mse_loss": (logits, nearby),
     "norm": (logits,),
 }.items():
-    ours, twin = (functools.partial(getattr(module, name), *arrays) for module in (fl, fl.reference))
+    ours, twin = (
+        functools.partial(getattr(module, name), *arrays) for module in (fl, fl.reference)
+    )
     value, fast, slow = ours(), seconds_per_call(ours), seconds_per_call(twin)
     print(f"{name:34}{value:11.6g}{fast * 1e3:8.2f}{slow * 1e3:10.1f}{slow / fast:9.0f}×")

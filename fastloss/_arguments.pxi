@@ -67,12 +67,46 @@ cdef Reduction reduction_of(name) except *:
     raise ValueError(f"reduction is {name!r}; expected 'mean', 'sum' or 'none'")
 
 
-cdef inline cnp.ndarray intake(value, str name):
-    if cnp.PyArray_CheckExact(value) and (
-        cnp.PyArray_TYPE(value) <= cnp.NPY_LONGDOUBLE or cnp.PyArray_TYPE(value) == cnp.NPY_FLOAT16
-    ):
+cdef inline bint is_ready(value) noexcept:
+    if not cnp.PyArray_CheckExact(value):
+        return False
+    cdef int kind = cnp.PyArray_TYPE(value)
+    return (kind <= cnp.NPY_LONGDOUBLE or kind == cnp.NPY_FLOAT16
+            or (<cnp.ndarray>value).descr is BFLOAT16)
+
+
+cpdef cnp.ndarray as_array(value, str name):
+    """Any accepted input as an array. Ordinary arrays and tensors never reach Python code."""
+    if is_ready(value):
         return <cnp.ndarray>value
-    return as_array(value, name)
+    value = view_if_tensor(value, name)
+    return <cnp.ndarray>value if is_ready(value) else convert(value, name)
+
+
+cpdef cnp.ndarray as_output(out, cnp.ndarray like, cnp.dtype dtype):
+    """`out` as an array that can take a result shaped like `like`."""
+    if not cnp.PyArray_Check(out) and (not hasattr(out, "is_neg") or out.is_neg()):
+        raise TypeError(f"out is a {type(out).__name__}; expected an array to write to")
+    cdef cnp.ndarray array = as_array(out, "out")
+    if not (array.descr is dtype and cnp.PyArray_SAMESHAPE(array, like)
+            and cnp.PyArray_ISWRITEABLE(array) and cnp.PyArray_ISONESEGMENT(array)):
+        check_output(array, shape_of(like), dtype)
+    return array
+
+
+cdef bint lie_apart(cnp.ndarray flat, cnp.ndarray other) noexcept:
+    """A quick test, which says no when in doubt."""
+    if other is None:
+        return True
+    cdef char *start = cnp.PyArray_BYTES(flat)
+    cdef char *low = cnp.PyArray_BYTES(other)
+    cdef char *high = low + cnp.PyArray_ITEMSIZE(other)
+    for axis in range(other.ndim):
+        if other.strides[axis] < 0:
+            low += (other.shape[axis] - 1) * other.strides[axis]
+        else:
+            high += (other.shape[axis] - 1) * other.strides[axis]
+    return high <= start or start + cnp.PyArray_NBYTES(flat) <= low
 
 
 cdef fl_dtype dtype_of(cnp.ndarray array) noexcept:

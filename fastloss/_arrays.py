@@ -1,6 +1,5 @@
-"""The one place where arguments become arrays, without a copy wherever they hold one."""
+"""Array intake beyond the quick cases of _arguments.pxi: conversion, bfloat16 and overlap."""
 
-import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,40 +11,22 @@ BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
 """NumPy has no bfloat16. This stand-in survives slicing and refuses arithmetic."""
 
 
-def as_array(value: Input, name: str) -> Array:
-    torch = sys.modules.get("torch")
-    if torch and isinstance(value, torch.Tensor):
-        array = _view_tensor(value, name, torch)
-    elif isinstance(value, np.ndarray) and np.any(getattr(value, "_mask", False)):
+def convert(value: Input, name: str) -> Array:
+    """The slow way of `as_array`, for what is neither a plain array of reals nor a tensor."""
+    if isinstance(value, np.ndarray) and hasattr(value, "mask") and np.ma.is_masked(value):
         first = tuple(map(int, np.argwhere(np.ma.getmaskarray(value))[0]))
         raise ValueError(f"{name} is masked at {first}; fill it, or use sample_weight")
-    else:
-        try:
-            array = np.asarray(value)
-        except ValueError as error:
-            raise ValueError(f"{name} is not an array: {error}") from None
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} is not an array: {error}") from None
 
     dtype = array.dtype
     if dtype.kind in "fiub" and dtype.isbuiltin != 2:  # 2 marks another library's type
         return array
-    if dtype == BFLOAT16 or dtype.name == "bfloat16":
+    if dtype.type.__name__ == "bfloat16" or dtype == BFLOAT16:
         return array.view(BFLOAT16)
     raise TypeError(f"{name} has dtype {dtype}; expected real numbers")
-
-
-def _view_tensor(tensor: Any, name: str, torch: Any) -> Array:
-    if not tensor.is_cpu:
-        raise TypeError(f"{name} is on device '{tensor.device}'; expected a CPU tensor")
-    if tensor.requires_grad:
-        tensor = tensor.detach()
-    if tensor.is_neg():
-        tensor = tensor.resolve_neg()
-    try:
-        if tensor.dtype is torch.bfloat16:
-            return np.asarray(tensor.view(torch.int16).numpy().view(BFLOAT16))
-        return np.asarray(tensor.numpy())
-    except (TypeError, RuntimeError) as error:
-        raise TypeError(f"{name} is not a dense tensor of real numbers: {error}") from None
 
 
 def widen(array: Array) -> Array:
@@ -61,10 +42,7 @@ def result_dtype(*arrays: Array) -> np.dtype[Any]:
     return np.dtype(np.float32 if max(sizes, default=8) <= 4 else np.float64)
 
 
-def as_output(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-    if not isinstance(out, np.ndarray) and (not hasattr(out, "is_neg") or out.is_neg()):
-        raise TypeError(f"out is a {type(out).__name__}; expected an array to write to")
-    array = out if type(out) is np.ndarray else as_array(out, "out")
+def check_output(array: Array, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
     if array.shape != shape:
         raise ValueError(f"out has shape {array.shape}; expected {shape}")
     if array.dtype != dtype:
@@ -74,7 +52,6 @@ def as_output(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
         raise ValueError("out is read-only")
     if not flags.forc and _may_overlap_itself(array):
         raise ValueError(f"out has strides {array.strides}, so its elements may share memory")
-    return array
 
 
 def _may_overlap_itself(array: Array) -> bool:

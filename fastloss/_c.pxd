@@ -39,6 +39,7 @@ cdef extern from "fastloss.h" nogil:
     ctypedef enum fl_status:
         FL_OK, FL_BAD_VALUE, FL_INTERRUPTED, FL_NO_MEMORY
 
+    void fl_start_job(fl_job *job, int kernel)
     fl_status fl_run(fl_job *job)
     int fl_find_kernel(const char *name)
     const char *fl_available_isa(int rank)

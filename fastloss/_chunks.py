@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from ._arrays import as_array
+from ._core import as_array
 from ._errors import require
 from ._types import Input
 

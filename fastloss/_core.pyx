@@ -1,30 +1,41 @@
 # cython: language_level=3, cdivision=True, boundscheck=False, wraparound=False, auto_pickle=False
+# cython: infer_types=True
 """The C kernels, and the few shapes of call that the public functions make to them."""
 
-import pkgutil
+import sys
 import warnings
 
 import numpy as np
 
-from ._arrays import as_array, as_output, overwrites
+from . import _arrays
+from ._arrays import check_output, convert, overwrites
 from ._errors import Argument, describe_range, find_bad_value, shape_mismatch
 
 cimport cython
 cimport numpy as cnp
+from cpython.mem cimport PyMem_Malloc
 from cpython.number cimport PyIndex_Check, PyNumber_Index
+from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid
 from cpython.ref cimport Py_INCREF
 from libc.float cimport DBL_MAX, DBL_MIN
 from libc.math cimport INFINITY, NAN, fabs, isfinite, isinf
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from ._c cimport *
 
 cnp.import_array()
+cnp.import_ufunc()
 
 cdef extern from "numpy/arrayobject.h":
     cnp.ndarray new_like_array "PyArray_NewLikeArray"(cnp.ndarray, cnp.NPY_ORDER, cnp.dtype, int)
+    cnp.ndarray new_view "PyArray_NewFromDescr"(
+        type, cnp.dtype, int, cnp.npy_intp *, cnp.npy_intp *, void *, int, void *)
     object new_scalar "PyArray_Scalar"(void *, cnp.dtype, object)
 
+cdef dict MODULES = sys.modules
+cdef object BFLOAT16 = _arrays.BFLOAT16, NDARRAY = np.ndarray
+
+include "_tensors.pxi"
 include "_arguments.pxi"
 include "_job.pxi"
 
@@ -56,11 +67,8 @@ cdef class Kernel:
         self.subtracts = subtracts
         self.can_reject = len(arguments) > 1 or self.arguments[0].domain is not None
 
-    cpdef map_elements(self, x, out=None, double option=0, y=None):
+    def map_elements(self, x, out=None):
         cdef Job job = new_job(self, x)
-        if y is not None:
-            job.set_y(y)
-        job.set_options(option, 0)
         result = job.output_like(FL_RESULT, job.x, out)
         job.run_checked_first()
         return array_or_scalar(result) if out is None else out
@@ -74,7 +82,7 @@ cdef class Kernel:
         job.run_checked_first()
         return array_or_scalar(result) if out is None else out
 
-    def reduce_rows(self, x, axis, bint keepdims, double option=0, y=None, *, bint is_loss=False,
+    def reduce_rows(self, x, axis, bint keepdims, double option=0, y=None, bint is_loss=False, *,
                     bint in_float64=False, bint serial=False, bint with_second=False,
                     bint finite=False):
         """A result per row. With `is_loss`, the result of a single row is a float64.
@@ -129,7 +137,7 @@ cdef class Kernel:
         job.set_temperature(temperature)
         job.c.smoothing = number("label_smoothing", smoothing, 0, 1)
         job.c.serial = serial
-        cdef cnp.ndarray targets = intake(target, self.names[FL_Y])
+        cdef cnp.ndarray targets = as_array(target, self.names[FL_Y])
         if not job.set_labels(targets, ignore_index):
             if not cnp.PyArray_SAMESHAPE(targets, job.x):
                 raise shape_mismatch(self.names, job.shape(), shape_of(targets), job.shape(False))
@@ -149,7 +157,7 @@ cdef class Kernel:
         job.set_temperature(temperature)
         job.c.in_float64 |= job.width() > FLOAT32_COUNTS_TO
         if labels is not None:
-            labels = intake(labels, "target")
+            labels = as_array(labels, "target")
             if not job.set_labels(labels, ignore_index):
                 raise shape_mismatch((self.names[FL_X], "target"), job.shape(), labels.shape,
                                      job.shape(False), False)

@@ -45,6 +45,7 @@ def is_intact(argument):
 
 @cython.final
 @cython.no_gc
+@cython.freelist(4)
 cdef class Job:
     cdef fl_job c
     cdef Kernel kernel
@@ -113,7 +114,7 @@ cdef class Job:
         if type(value) is Variable:
             self.variable, self.c.gradient_of = value, role
             value = self.variable.value
-        return intake(value, self.kernel.names[role])
+        return as_array(value, self.kernel.names[role])
 
     cdef int set_y(self, value) except -1:
         self.y = self.argument(value, FL_Y)
@@ -123,7 +124,7 @@ cdef class Job:
 
     cdef int set_z(self, value) except -1:
         """An array that broadcasts against the prediction by NumPy's rule."""
-        self.z = intake(value, self.kernel.names[FL_Z])
+        self.z = as_array(value, self.kernel.names[FL_Z])
         cdef int missing = self.c.ndim - self.z.ndim
         if missing < 0 or not self.place(FL_Z, self.z, -((<int64_t>1) << missing), True):
             raise ValueError(f"{self.kernel.names[FL_Z]} has shape {shape_of(self.z)}, which does "
@@ -132,7 +133,7 @@ cdef class Job:
             self.count_precision(FL_Z)
 
     cdef int set_class_weights(self, value) except -1:
-        self.z = intake(value, "class_weight")
+        self.z = as_array(value, "class_weight")
         if not self.place(FL_Z, self.z, self.c.class_axes, False):
             raise ValueError(f"class_weight has shape {shape_of(self.z)}; expected "
                              f"{(self.width(),)}, a weight per class")
@@ -141,7 +142,7 @@ cdef class Job:
         check.run()
 
     cdef int set_weights(self, value, str name) except -1:
-        self.weights = intake(value, name)
+        self.weights = as_array(value, name)
         if not self.place(FL_WEIGHT, self.weights, ~<int64_t>self.c.class_axes, True):
             raise ValueError(f"{name} has shape {shape_of(self.weights)}, which does not line up "
                              f"with the leading axes of the samples' {self.shape(False)}")
@@ -173,8 +174,12 @@ cdef class Job:
             Py_INCREF(dtype)  # stolen
             array = new_like_array(like, cnp.NPY_KEEPORDER, dtype, 0)
         else:
-            array = as_output(out, shape_of(like), dtype)
-            self.overwrites_input = overwrites(array, (self.x, self.y), (self.z, self.labels, self.weights))
+            array = as_output(out, like, dtype)
+            if not (cnp.PyArray_ISONESEGMENT(array) and lie_apart(array, self.x)
+                    and lie_apart(array, self.y) and lie_apart(array, self.z)
+                    and lie_apart(array, self.labels) and lie_apart(array, self.weights)):
+                self.overwrites_input = overwrites(array, (self.x, self.y),
+                                                   (self.z, self.labels, self.weights))
             self.c.reuses_output = not self.overwrites_input
         self.place(role, array, -1, False)
         return array
@@ -314,17 +319,16 @@ cdef class Job:
 
 cdef Job new_job(Kernel kernel, value):
     cdef Job job = Job.__new__(Job)
+    fl_start_job(&job.c, kernel.index)
     job.kernel = kernel
     job.x = job.argument(value, FL_X)
     if job.x.ndim > FL_MAX_AXES:
         raise ValueError(f"{kernel.names[FL_X]} has {job.x.ndim} axes; the limit is {FL_MAX_AXES}")
-    job.c.kernel = kernel.index
     job.c.ndim = job.x.ndim
     job.size = 1
     for axis in range(job.c.ndim):
         job.c.shape[axis] = job.x.shape[axis]
         job.size *= job.x.shape[axis]
-    job.c.temperature = job.c.weight_scale = job.c.gradient_scale = 1
     job.c.interrupted = interrupted
     job.place(FL_X, job.x, -1, False)
     job.count_precision(FL_X)

@@ -5,8 +5,8 @@ import sys
 
 import numpy as np
 
-from ._arrays import as_array, as_output, result_dtype
-from ._core import Kernel, Variable, is_intact, number, value_of
+from ._arrays import result_dtype
+from ._core import Kernel, Variable, as_array, as_output, is_intact, number, value_of
 from ._slices import sample_slices
 from ._types import Array, Axes, Input, Loss
 
@@ -33,10 +33,14 @@ def _norm(
     kernels: dict[float | None, Kernel], x: Input, y: Input, ord: float, axis: Axes, keepdims: bool
 ) -> Loss:
     order = number("ord", ord)
-    kernel = kernels.get(order) or kernels[None]
-    # float32 cannot hold a large count.
-    wide = needs_float64(order) or (order == 0 and axis is None)
-    return kernel.reduce_rows(x, axis, keepdims, order, y, is_loss=True, in_float64=wide)
+    if order and order in kernels:
+        return kernels[order].reduce_rows(x, axis, keepdims, order, y, True)
+    wide = needs_float64(order) or (
+        order == 0 and axis is None
+    )  # float32 cannot hold a large count
+    return kernels[None if order else 0].reduce_rows(
+        x, axis, keepdims, order, y, True, in_float64=wide
+    )
 
 
 def norm(x: Input, ord: float = 2, axis: Axes = None, *, keepdims: bool = False) -> Loss:
@@ -76,9 +80,7 @@ def distance(
     value = _norm(_DISTANCES, whole_a, whole_b, ord, axis, keepdims)
     if isinstance(a, Variable):
         dtype = result_dtype(first, second)
-        out = (
-            np.empty(first.shape, dtype) if a.out is None else as_output(a.out, first.shape, dtype)
-        )
+        out = np.empty(first.shape, dtype) if a.out is None else as_output(a.out, first, dtype)
         out[...] = _gradient_of_repeated(first.shape, whole_a, whole_b, ord, axis)
         a.gradient = out if a.out is None else a.out
     return value

@@ -10,9 +10,9 @@ import numpy as np
 
 import fastloss as fl
 
-from ._arrays import as_array, widen
+from ._arrays import widen
 from ._chunks import as_dask, chunked_as, da, with_whole_rows
-from ._core import axis_index
+from ._core import as_array, axis_index
 from ._errors import BadValueError
 from ._types import Array, Input
 

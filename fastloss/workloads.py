@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 
 from . import reference
-from ._arrays import BFLOAT16, as_array, result_dtype, widen
+from ._arrays import BFLOAT16, result_dtype, widen
+from ._core import as_array
 from ._gradients import value_and_grad
 from ._types import Array
 

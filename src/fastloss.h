@@ -1,7 +1,9 @@
 /* The whole interface of the C core: describe a job on strided arrays, then run it. */
 #pragma once
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 enum { FL_MAX_AXES = 32, FL_MAX_RESULTS = 8, FL_MAX_OPTIONS = 3, FL_MAX_THREADS = 1024 };
 
@@ -46,10 +48,8 @@ typedef struct {
     int kernel;
     bool in_float64;
     int ndim;
-    int64_t shape[FL_MAX_AXES];
     uint32_t class_axes; /* a bit per axis; the other axes count samples */
     uint32_t roles;      /* a bit per entry of `arrays` in use */
-    fl_array arrays[FL_ROLES];
 
     double options[FL_MAX_OPTIONS]; /* the kernel gives them their meaning */
     double temperature, smoothing, ignore_index;
@@ -61,9 +61,19 @@ typedef struct {
     bool (*interrupted)(void); /* asked on the calling thread, a few times a second */
 
     double total, total_weight; /* written by fl_run */
+
+    int64_t shape[FL_MAX_AXES];
+    fl_array arrays[FL_ROLES];
 } fl_job;
 
 typedef enum { FL_OK, FL_BAD_VALUE, FL_INTERRUPTED, FL_NO_MEMORY } fl_status;
+
+/* A job with no arrays and default options. */
+static inline void fl_start_job(fl_job *job, int kernel) {
+    memset(job, 0, offsetof(fl_job, shape));
+    job->kernel = kernel;
+    job->temperature = job->weight_scale = job->gradient_scale = 1;
+}
 
 fl_status fl_run(fl_job *job);
 int fl_find_kernel(const char *name); /* -1 if there is none */

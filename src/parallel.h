@@ -7,7 +7,7 @@
 
 typedef void fl_task(void *context, int task, int thread);
 
-/* How many threads `work` (about a unit per element) is worth to this caller. */
+/* How many threads `work` (a unit is about 0.1 ns) is worth to this caller. */
 int fl_threads_for(int64_t work);
 
 /* Calls `run` once per task, with `thread` below `threads`. Thread 0 is the caller. */

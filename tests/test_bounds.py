@@ -42,14 +42,29 @@ def place(x, memory, at_end, order):
 @pytest.mark.parametrize("stored", [np.float16, np.float32, np.float64])
 def test_no_access_past_either_end(case, stored, isa, rng, fenced):
     dtype = np.promote_types(stored, np.float32)
-    for shape in [(1, 1), (16, 2), (32, 3), (17, 3), (16, 5), (33, 17), (3, 73), (17, 131), (2, 4113)]:
+    for shape in [
+        (1, 1),
+        (16, 2),
+        (32, 3),
+        (17, 3),
+        (16, 5),
+        (33, 17),
+        (3, 73),
+        (17, 131),
+        (2, 4113),
+    ]:
         arrays, options = case.arrays(rng, shape, stored), case.keywords(shape)
         for at_end, order in [(True, "C"), (False, "C"), (True, "F")]:
-            *placed, out = (place(x, memory, at_end, order) for x, memory in zip([*arrays, np.zeros(shape, dtype)], fenced, strict=False))
+            *placed, out = (
+                place(x, memory, at_end, order)
+                for x, memory in zip([*arrays, np.zeros(shape, dtype)], fenced, strict=False)
+            )
             if has_gradient(case):
                 result = fl.value_and_grad(case.function, out=out)(*placed, **options)[0]
             else:
-                result = case.function(*placed, **options, **{"out": out} if case.name in TRANSFORMS else {})
+                result = case.function(
+                    *placed, **options, **{"out": out} if case.name in TRANSFORMS else {}
+                )
         case.check(arrays, options, dtype.type, result)
 
 
@@ -61,6 +76,8 @@ def test_skipped_rows_are_not_read(stored, isa):
     labels = np.array([0, -100, -100, 1, 2, -100])
     for loss in (fl.cross_entropy(x, labels), fl.evaluate(x, labels).loss):
         assert loss == pytest.approx(np.log(x.shape[1]), rel=1e-6)
-    value, gradient = fl.value_and_grad(fl.kl_divergence_with_logits)(x, x, sample_weight=labels >= 0)
+    value, gradient = fl.value_and_grad(fl.kl_divergence_with_logits)(
+        x, x, sample_weight=labels >= 0
+    )
     assert value == 0
     assert not gradient.any()

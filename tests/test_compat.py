@@ -177,6 +177,12 @@ def test_ufunc_out_and_attributes(rng):
             assert call(out) is out
             np.testing.assert_allclose(out, np.broadcast_to(special.expit(x), out.shape), rtol=1e-7)
     assert (our_scipy.rel_entr.nin, our_scipy.expit.__name__) == (2, "expit")
+    for method in ("reduce", "accumulate"):
+        found, expected = (
+            getattr(m.rel_entr, method)(np.linspace(1e-3, 1e-4, 90)) for m in (our_scipy, special)
+        )
+        np.testing.assert_allclose(found, expected, rtol=1e-12)
+    assert our_scipy.expit is not special.expit
     assert pickle.loads(pickle.dumps(our_scipy.logit)) is our_scipy.logit
 
 

@@ -99,6 +99,25 @@ def test_torch_tensors(case, isa, torch, rng):
         case.check(arrays, options, np.float32, case.function(*tensors, **options))
 
 
+def test_tensors_of_every_dtype_and_class(torch):
+    for name in [
+        "bool",
+        "int8",
+        "int16",
+        "int32",
+        "int64",
+        "uint8",
+        "uint16",
+        "half",
+        "bfloat16",
+        "float",
+        "double",
+    ]:
+        tensor = torch.arange(24).reshape(2, 3, 4).to(getattr(torch, name)).permute(2, 0, 1)[1:]
+        for spelling in (tensor, tensor[0, 1, 2], tensor[:0], torch.nn.Parameter(tensor, False)):
+            assert fl.norm(spelling, 1) == spelling.double().sum()
+
+
 def test_unusual_tensors(torch):
     negated = torch.tensor([1 + 2j, 3 + 5j]).conj().imag
     assert negated.is_neg()

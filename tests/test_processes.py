@@ -13,7 +13,9 @@ import pytest
 
 import fastloss as fl
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux" or not fl.info()["openmp"], reason="needs Linux and OpenMP")
+pytestmark = pytest.mark.skipif(
+    sys.platform != "linux" or not fl.info()["openmp"], reason="needs Linux and OpenMP"
+)
 
 PRELUDE = """
 import os, sys, time, threading
@@ -53,7 +55,9 @@ def run(code, *needs, **environment):
         if not importlib.util.find_spec(module):
             pytest.skip(f"needs {module}")
     command = [sys.executable, "-c", PRELUDE + textwrap.dedent(code)]
-    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, timeout=120)
+    done = subprocess.run(
+        command, env=os.environ | environment, capture_output=True, text=True, timeout=120
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
 
@@ -149,7 +153,10 @@ def test_omp_num_threads():
 
 
 def test_affinity():
-    assert run("import fastloss; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]);" + COUNT) == "1 0"
+    assert (
+        run("import fastloss; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]);" + COUNT)
+        == "1 0"
+    )
 
 
 def test_threadpoolctl_rules_us_and_we_leave_openmp_alone():
@@ -171,13 +178,22 @@ def test_cgroup_quotas(tmp_path):
     source = Path(__file__).parent.parent / "src/process.c"
     subprocess.run(["cc", "-shared", "-fPIC", source, "-o", tmp_path / "process.so"], check=True)
     quota_at = ctypes.CDLL(str(tmp_path / "process.so")).fl_cpu_quota_at
-    for number, (membership, files, expected) in enumerate([
-        ("0::/\n", {"cpu.max": "150000 100000"}, 2),
-        ("0::/\n", {"cpu.max": "max 100000"}, 1024),
-        ("0::/a/b\n", {"a/b/cpu.max": "800000 100000", "a/cpu.max": "50000 100000"}, 1),
-        ("3:memory:/x\n2:cpu,cpuacct:/x\n", {"cpu,cpuacct/cpu.cfs_quota_us": "300000", "cpu,cpuacct/cpu.cfs_period_us": "100000"}, 3),
-        ("2:cpu:/\n", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 1024),
-    ]):
+    for number, (membership, files, expected) in enumerate(
+        [
+            ("0::/\n", {"cpu.max": "150000 100000"}, 2),
+            ("0::/\n", {"cpu.max": "max 100000"}, 1024),
+            ("0::/a/b\n", {"a/b/cpu.max": "800000 100000", "a/cpu.max": "50000 100000"}, 1),
+            (
+                "3:memory:/x\n2:cpu,cpuacct:/x\n",
+                {
+                    "cpu,cpuacct/cpu.cfs_quota_us": "300000",
+                    "cpu,cpuacct/cpu.cfs_period_us": "100000",
+                },
+                3,
+            ),
+            ("2:cpu:/\n", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 1024),
+        ]
+    ):
         mount = tmp_path / str(number)
         for name, text in {**files, "membership": membership}.items():
             (mount / name).parent.mkdir(parents=True, exist_ok=True)

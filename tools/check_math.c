@@ -9,7 +9,8 @@
 typedef BY_PRECISION(double, long double) wide;
 
 static double ulps(real found, wide exact) {
-    if (!isfinite(exact) || exact == 0) return found == exact || (isnan(found) && isnan(exact)) ? 0 : INFINITY;
+    if (!isfinite(exact) || exact == 0)
+        return found == exact || (isnan(found) && isnan(exact)) ? 0 : INFINITY;
     int exponent;
     BY_PRECISION(frexp, frexpl)(exact, &exponent);
     double error = fabsl(BY_PRECISION(ldexp, ldexpl)(found - exact, MANTISSA_BITS + 1 - exponent));

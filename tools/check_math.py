@@ -18,7 +18,15 @@ if __name__ == "__main__":
         program = Path(folder, "check_math")
         for isa in fl.info()["available_isas"]:
             for bits in (32, 64):
-                flags = [*build["FLAGS"], *build["instruction_sets"]()[isa], f"-DFL_ISA={isa}", f"-DFL_BITS={bits}"]
-                subprocess.run(["cc", *flags, "-fopenmp", TOOLS / "check_math.c", "-o", program, "-lm"], check=True)
+                flags = [
+                    *build["FLAGS"],
+                    *build["instruction_sets"]()[isa],
+                    f"-DFL_ISA={isa}",
+                    f"-DFL_BITS={bits}",
+                ]
+                subprocess.run(
+                    ["cc", *flags, "-fopenmp", TOOLS / "check_math.c", "-o", program, "-lm"],
+                    check=True,
+                )
                 print(f"{isa} float{bits}: ", end="", flush=True)
                 subprocess.run([program], check=True)

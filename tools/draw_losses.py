@@ -19,9 +19,17 @@ for loss in (fl.mse_loss, fl.mae_loss, fl.huber_loss):
 regression.set(title="Regression", xlabel="prediction − target", ylabel="loss", ylim=(0, 4))
 
 positive = np.ones_like(x)
-classification.plot(x, fl.binary_cross_entropy_with_logits(x, positive, reduction="none"), label="binary cross-entropy")
+classification.plot(
+    x,
+    fl.binary_cross_entropy_with_logits(x, positive, reduction="none"),
+    label="binary cross-entropy",
+)
 for squared in (False, True):
-    classification.plot(x, fl.hinge_loss(x, positive, squared=squared, reduction="none"), label="squared " * squared + "hinge")
+    classification.plot(
+        x,
+        fl.hinge_loss(x, positive, squared=squared, reduction="none"),
+        label="squared " * squared + "hinge",
+    )
 classification.set(title="Classification", xlabel="score of a positive sample", ylim=(0, 4))
 
 angles = np.linspace(0, 2 * np.pi, 2001)

@@ -13,7 +13,12 @@ def as_column(value: Input) -> Array:
     array = ordinary(value)
     require(
         array.size
-        and (array.ndim == 1 or (array.shape[1:] == (1,) and hasattr(value, "shape") and array.dtype.kind not in "UO"))
+        and (
+            array.ndim == 1
+            or (
+                array.shape[1:] == (1,) and hasattr(value, "shape") and array.dtype.kind not in "UO"
+            )
+        )
     )
     return array.reshape(-1)
 

@@ -35,13 +35,10 @@ def falls_back_to(original: Callable[..., Any]) -> Callable[[Function], Function
     return decorate
 
 
-def is_pandas(value: Input) -> bool:
-    return type(value).__module__.partition(".")[0] == "pandas"
-
-
 def ordinary(value: Input) -> Array:
     """Subclasses and other libraries' arrays have conventions of their own."""
-    if type(value) in _ORDINARY or isinstance(value, np.generic) or is_pandas(value):
+    kind = type(value)
+    if kind in _ORDINARY or issubclass(kind, np.generic) or kind.__module__.startswith("pandas"):
         return np.asarray(value)
     raise TypeError
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import scipy.special
 
-from .._core import Kernel, Ufunc
+from .._core import Kernel, accelerate
 from .._softmax import LOG_SOFTMAX, LOGSUMEXP, SOFTMAX
 from .._types import Array, Axes, Input
-from ._shared import NOT_SERVED, NUMBERS, falls_back_to, is_pandas, ordinary, reals, require
+from ._shared import NOT_SERVED, falls_back_to, ordinary, reals, require
 
 __all__ = [
     "entropy",
@@ -120,49 +120,7 @@ def entropy(
     return scipy.stats.entropy(pk, qk, base, axis, nan_policy=nan_policy, keepdims=keepdims)
 
 
-def _call_ufunc(kernel: Kernel, original: np.ufunc, *args: Input, **kwargs: Any) -> Any:
-    """Promotion, broadcasting, `out` and pandas, for arguments that are not plain floating arrays."""
-    inputs, (out, *surplus) = args[: original.nin], args[original.nin :] or [kwargs.get("out")]
-    try:
-        require(not surplus and len(inputs) == original.nin and kwargs.keys() <= {"out"})
-        require(len(args) == original.nin or not kwargs)
-        (out,) = out if type(out) is tuple else (out,)
-        arrays = [ordinary(x) for x in inputs]
-        require(
-            all(x.dtype.char in NUMBERS for x in arrays) and type(out) in (np.ndarray, type(None))
-        )
-        require(
-            max(x.size for x in arrays) > 256
-        )  # below that, translating costs more than it saves
-        labelled = [x for x in inputs if is_pandas(x)]
-        require(
-            not labelled or (len(inputs) == 1 and out is None and _has_one_numpy_dtype(inputs[0]))
-        )
-
-        kinds = [
-            type(x) if type(x) in (int, float) else array.dtype
-            for x, array in zip(inputs, arrays, strict=True)
-        ]
-        dtype = original.resolve_dtypes((*kinds, None))[-1]
-        x, *others = np.broadcast_arrays(*(array.astype(dtype, copy=False) for array in arrays))
-        result = kernel.map_elements(x, out, 1.0, *others)
-        return _relabelled(result, labelled[0]) if labelled else result
-    except NOT_SERVED:
-        pass
-    return original(*args, **kwargs)
-
-
-def _has_one_numpy_dtype(labelled: Any) -> bool:
-    dtypes = set(labelled.dtypes) if labelled.ndim == 2 else {labelled.dtype}
-    return hasattr(labelled, "index") and len(dtypes) == 1 and isinstance(dtypes.pop(), np.dtype)
-
-
-def _relabelled(values: Array, like: Any) -> Any:
-    names = {"columns": like.columns} if like.ndim == 2 else {"name": like.name}
-    return type(like)(values, index=like.index, copy=False, **names)
-
-
-expit = Ufunc(Kernel("sigmoid", "x"), scipy.special.expit, _call_ufunc)
-log_expit = Ufunc(Kernel("log_sigmoid", "x"), scipy.special.log_expit, _call_ufunc)
-logit = Ufunc(Kernel("logit", "x"), scipy.special.logit, _call_ufunc)
-rel_entr = Ufunc(Kernel("relative_entropy", "x", "y"), scipy.special.rel_entr, _call_ufunc)
+expit = accelerate(scipy.special.expit, "sigmoid")
+log_expit = accelerate(scipy.special.log_expit, "log_sigmoid")
+logit = accelerate(scipy.special.logit, "logit")
+rel_entr = accelerate(scipy.special.rel_entr, "relative_entropy")

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import as_array, result_dtype, widen
-from .._core import number, positive
+from .._arrays import result_dtype, widen
+from .._core import as_array, number, positive
 from .._cross_entropy import FROM_LOG_PROBS, cross_entropy, nll_loss
 from .._softmax import LOGSUMEXP
 from .._types import Array, Input, Loss, Reduction

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._arrays import as_array
-from .._core import Kernel
+from .._core import Kernel, as_array
 from .._types import Array, Input
 from ._report import Report
 

@@ -10,8 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._arrays import as_array
-from .._core import axis_index
+from .._core import as_array, axis_index
 from .._errors import BadValueError, require, shape_mismatch
 from .._slices import sample_slices
 from .._types import Array, Input

@@ -7,7 +7,8 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from .._arrays import as_array, result_dtype, widen
+from .._arrays import result_dtype, widen
+from .._core import as_array
 from .._errors import shape_mismatch
 from .._types import Array, Input, Loss
 

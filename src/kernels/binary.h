@@ -30,7 +30,7 @@ typedef struct {
 } sides;
 
 INLINE sides sides_of(item at, const settings *set) {
-    vec sharp = splat(set->sharp), spread = splat(set->smoothing * HALF);
+    vec sharp = splat(set->sharp), spread = splat(set->spread);
     sides s = {at.y, 1 - at.y, outside_unit(at.y)};
     if (set->smoothing) {
         s.positive = mul_add(s.positive, sharp, spread);

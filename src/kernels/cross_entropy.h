@@ -6,7 +6,7 @@
 /* A class's share of the target: smoothed and weighted, from a label or a distribution. */
 INLINE vec target_at(item at, vec label, const settings *set) {
     vec given = set->has_labels ? keep(equal(at.column, label), ONE) : at.y;
-    return mul_add(given, splat(set->sharp), splat(set->smoothing / set->width)) * at.z;
+    return mul_add(given, splat(set->sharp), splat(set->spread)) * at.z;
 }
 
 typedef struct {
@@ -46,7 +46,7 @@ REDUCTION(soft_sums, READS_X | MAY_READ_Y | READS_Z | MAIN_PASS, shift_and_label
     add_exp(&total->all, &total->others, at.x, given.shift, set);
     vec target = target_at(at, given.label, set);
     total->mass += target;
-    total->gaps += times_or_zero(target, scaled_gap(at.x, given.shift, set));
+    total->gaps = add_product(total->gaps, target, half_gap(at.x, given.shift));
     total->lowest_target = vmin(at.y, total->lowest_target);
 }
 
@@ -68,7 +68,7 @@ ROW_KERNEL(soft_cross_entropy, WEIGHS_CLASSES) {
     if (set->has_output)
         write_soft_slope(
             b, (soft_slope){top, sums.mass / (1 + rest), b->label, b->weight * set->coldness});
-    return sums.mass * vlog1p(rest) - sums.gaps;
+    return sums.mass * vlog1p(rest) - sums.gaps * (2 * set->coldness);
 }
 
 typedef struct {

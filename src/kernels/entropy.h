@@ -40,7 +40,7 @@ ROW_KERNEL(entropy_with_logits, 0) {
 
 REDUCTION(own_surprise, READS_X | MAIN_PASS, mass, "+++", sum, major, minor) {
     vec scaled = at.x * given.scale;
-    total->sum += times_or_zero(scaled, surprise(given, choose(equal(at.x, ZERO), ONE, at.x)));
+    total->sum = mul_add(scaled, surprise(given, choose(equal(at.x, ZERO), ONE, at.x)), total->sum);
     add_by_size(&total->major, &total->minor, scaled, given);
 }
 

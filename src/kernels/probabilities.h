@@ -11,8 +11,9 @@ typedef struct {
 
 enum { RESCALE_EXPONENT = BY_PRECISION(90, 700) };
 #define RESCALE BY_PRECISION(0x1p90f, 0x1p700)
-#define MODERATE BY_PRECISION(0x1p60f, 0x1p400) /* the quotient of two moderate sums is in range   \
-                                                 */
+#define MODERATE                                                                                   \
+    BY_PRECISION(0x1p60f, 0x1p400) /* the quotient of two moderate sums is in range                \
+                                    */
 
 /* Chooses the scale for a row whose plain sum is known, and says whether it must be summed again.
  */

@@ -13,9 +13,14 @@ typedef struct {
  */
 INLINE vec gap(vec x, vec shift) { return keep(differs(x, shift), x - shift); }
 
-/* gap / T; halved first, because the difference alone can overflow. */
+/* Unlike the gap itself, this cannot overflow. */
+INLINE vec half_gap(vec x, vec shift) {
+    return keep(differs(x, shift), mul_add(x, splat(HALF), shift * -HALF));
+}
+
+/* gap / T */
 INLINE vec scaled_gap(vec x, vec shift, const settings *set) {
-    return keep(differs(x, shift), mul_add(x, splat(HALF), shift * -HALF)) * (2 * set->coldness);
+    return half_gap(x, shift) * (2 * set->coldness);
 }
 
 INLINE vec exp_gap(vec x, vec shift, const settings *set) {
@@ -70,7 +75,7 @@ typedef struct {
 } shift_and_constant;
 
 MAP(write_log_softmax, READS_X, shift_and_constant) {
-    return scaled_gap(at.x, given.shift, set) - given.constant;
+    return mul_add(half_gap(at.x, given.shift), splat(2 * set->coldness), -given.constant);
 }
 
 ROW_KERNEL(log_softmax, 0) {

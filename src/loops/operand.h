@@ -1,10 +1,11 @@
 /* An array seen as samples by classes, and the ways to move part of it to or from a tile. */
 #pragma once
 #include "convert.h"
+#include "pack.h"
 
 typedef struct {
     char *data;
-    mover *move; /* reads an input, writes an output */
+    converter *convert; /* reads an input, writes an output */
     int item_size;
     bool is_output, is_swapped;
     bool is_native; /* holds reals, so kernels can work on it in place */
@@ -15,11 +16,75 @@ typedef struct {
 INLINE int64_t sample_stride(const operand *array) { return array->samples.at[0].stride; }
 INLINE int64_t class_stride(const operand *array) { return array->classes.at[0].stride; }
 
-INLINE void move_patch(const operand *array, const patch *p) {
-    if (RARELY(array->is_swapped))
-        read_swapped(p, array->item_size, array->move);
-    else
-        array->move(p);
+/* Runs of equal length in an array, and their place in a tile: run i is at tile + i * pitch.
+ * Tiles have a vector of slack at their end, which a read may overwrite. */
+typedef struct {
+    lattice memory;
+    int64_t runs, length;
+    real *tile;
+    int64_t pitch;
+} patch;
+
+enum { PACKED = 512 }; /* values packed at a time */
+
+INLINE void read_packed(const operand *array, char *packed, real *tile, int64_t count) {
+    if (RARELY(array->is_swapped)) swap_bytes(packed, count, array->item_size);
+    array->convert(packed, tile, count);
+}
+
+/* Packs the values, so that they convert a vector at a time. */
+static void move_packed(const operand *array, patch p) {
+    char buffer[PACKED * sizeof(long double)];
+    const int64_t size = array->item_size, length = min_of(p.length, PACKED);
+    const int64_t together = p.pitch == p.length ? PACKED / length : 1;
+    for (int64_t i = 0; i < p.runs; i += together) {
+        for (int64_t j = 0; j < p.length; j += length) {
+            const int64_t runs = min_of(together, p.runs - i), count = min_of(length, p.length - j);
+            lattice packed = {buffer, size, count * size}, memory = p.memory;
+            memory.at += i * memory.run_stride + j * memory.stride;
+            if (array->is_output) {
+                array->convert(buffer, p.tile + i * p.pitch + j, runs * count);
+                copy_lattice(memory, packed, runs, count, size);
+            } else {
+                copy_lattice(packed, memory, runs, count, size);
+                read_packed(array, buffer, p.tile + i * p.pitch + j, runs * count);
+            }
+        }
+    }
+}
+
+/* Reads runs that each repeat one value. */
+static void read_repeated(const operand *array, patch p) {
+    real values[PACKED];
+    const int64_t last = max_of(p.length - LANES, 0);
+    for (int64_t first = 0; first < p.runs; first += PACKED) {
+        const int64_t runs = min_of(PACKED, p.runs - first), stride = p.memory.run_stride;
+        move_packed(array,
+                    (patch){{p.memory.at + first * stride, stride, 0}, 1, runs, values, runs});
+        for (int64_t i = 0; i < runs; i++, p.tile += p.pitch) {
+            for (int64_t j = 0; j < last; j += LANES) store(p.tile + j, splat(values[i]));
+            store(p.tile + last, splat(values[i]));
+        }
+    }
+}
+
+INLINE void move_patch(const operand *array, patch p) {
+    const int64_t size = array->item_size;
+    const bool is_short = p.length * size <= LONGEST_SHORT_RUN;
+    const bool may_overrun = p.pitch == p.length || p.length >= LANES;
+    const lattice tile = {(char *)p.tile, sizeof(real), p.pitch * sizeof(real)};
+    if (p.memory.stride == 0 && may_overrun && !array->is_output) {
+        read_repeated(array, p);
+    } else if (array->is_native && (is_short || p.memory.stride != size)) {
+        copy_lattice(array->is_output ? p.memory : tile, array->is_output ? tile : p.memory, p.runs,
+                     p.length, size);
+    } else if (p.memory.stride != size || array->is_swapped ||
+               (is_short && p.runs > 1 && p.pitch == p.length)) {
+        move_packed(array, p);
+    } else {
+        for (int64_t i = 0; i < p.runs; i++)
+            array->convert(p.memory.at + i * p.memory.run_stride, p.tile + i * p.pitch, p.length);
+    }
 }
 
 /* Fills the tile from its first `period` values. */
@@ -33,15 +98,15 @@ static void move_flat(const operand *array, char *base, const axes *set, int64_t
                       int64_t count, real *tile) {
     while (count > 0) {
         run inner = run_at(set, first, count);
-        patch p = {base + inner.offset, inner.length, inner.stride, 1, 0, tile, inner.length};
+        patch p = {{base + inner.offset, inner.stride, 0}, 1, inner.length, tile, inner.length};
         int64_t runs = 1;
         if (set->count > 1 && inner.length == set->at[0].size) {
             int64_t outer_left = set->at[1].size - first / inner.length % set->at[1].size;
             runs = min_of(count / inner.length, outer_left);
-            p.run_stride = set->at[1].stride;
-            p.runs = p.run_stride ? runs : 1;
+            p.memory.run_stride = set->at[1].stride;
+            p.runs = p.memory.run_stride ? runs : 1;
         }
-        move_patch(array, &p);
+        move_patch(array, p);
         int64_t moved = runs * inner.length;
         if (p.runs < runs) repeat(tile, inner.length, moved);
         first += moved, tile += moved, count -= moved;
@@ -70,35 +135,37 @@ static void move_columns(const operand *array, area part, real *tile, int pitch)
         along = run_at(&array->classes, part.first_column + j, part.columns - j);
         for (int i = 0; i < part.rows; i += down.length) {
             down = run_at(&array->samples, part.first_row + i, part.rows - i);
+            lattice memory = {array->data + down.offset + along.offset, down.stride, along.stride};
             move_patch(array,
-                       &(patch){array->data + down.offset + along.offset, down.length, down.stride,
-                                along.length, along.stride, tile + j * pitch + i, pitch});
+                       (patch){memory, along.length, down.length, tile + j * pitch + i, pitch});
         }
+    }
+}
+
+INLINE void pack_picks(char *packed, const char *row, run rows, int64_t step, const real *labels,
+                       int size) {
+    static const char nothing[sizeof(long double)];
+    for (int64_t i = 0; i < rows.length; i++, row += rows.stride) {
+        const int64_t label = labels[i];
+        memcpy(packed + i * size, label < 0 ? nothing : row + label * step, size);
     }
 }
 
 /* Reads each sample's value at its label; a negative label reads nothing. */
 static void gather(const operand *array, int64_t first, int count, const real *labels, real *tile) {
-    static const char nothing[sizeof(long double)];
-    enum { PIECE = 128 };
-    char picked[PIECE * sizeof nothing];
+    char buffer[PACKED * sizeof(long double)];
     const int64_t step = class_stride(array), size = array->item_size;
     run rows;
     for (int done = 0; done < count; done += rows.length) {
-        rows = run_at(&array->samples, first + done, min_of(PIECE, count - done));
-        const char *row = array->data + rows.offset;
-        for (int i = 0; i < rows.length; i++, row += rows.stride) {
-            int64_t label = labels[done + i];
-            const char *from = label < 0 ? nothing : row + label * step;
-            if (size == 4)
-                memcpy(picked + 4 * i, from, 4);
-            else if (size == 8)
-                memcpy(picked + 8 * i, from, 8);
-            else if (size == 2)
-                memcpy(picked + 2 * i, from, 2);
-            else
-                memcpy(picked + size * i, from, size);
-        }
-        move_patch(array, &(patch){picked, rows.length, size, 1, 0, tile + done, 0});
+        rows = run_at(&array->samples, first + done, min_of(PACKED, count - done));
+        char *row = array->data + rows.offset,
+             *packed = array->is_native ? (char *)(tile + done) : buffer;
+        if (size == sizeof(real))
+            pack_picks(packed, row, rows, step, labels + done, sizeof(real));
+        else if (size == 2)
+            pack_picks(packed, row, rows, step, labels + done, 2);
+        else
+            pack_picks(packed, row, rows, step, labels + done, size);
+        if (!array->is_native) read_packed(array, buffer, tile + done, rows.length);
     }
 }

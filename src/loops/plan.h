@@ -40,7 +40,7 @@ enum {
     ACROSS_SPAN = 32,
     MAX_TILE_ROWS = 1024,
     MAX_ACROSS_GROUPS = 16,
-    MIN_TASK = 8192, /* elements */
+    MIN_TASK = 4096, /* elements */
     MIN_UNCACHED_OUTPUT = (24 << 20) / sizeof(real),
     MAX_BLOCKS = 512,
     MAX_STRIPES = 64,
@@ -91,7 +91,7 @@ INLINE void describe(operand *array, const fl_job *job, int role, const int *ord
     array->is_output = role == FL_OUT || role >= FL_RESULT;
     array->is_swapped = given->swapped;
     array->is_native = given->dtype == NATIVE_DTYPE && !given->swapped;
-    array->move =
+    array->convert =
         array->is_output ? writer_of(given->dtype) : reader_of(given->dtype, role == FL_LABEL);
 
     start_axes(&array->samples, given->item_size);
@@ -176,7 +176,7 @@ INLINE void choose_stores(plan *p) {
     p->bypasses_cache &= p->traversal != ACROSS;
     bool writes_long_rows = p->traversal == ALONG && p->width >= MIN_ALIGNED_ROW;
     if (p->bypasses_cache && !writes_long_rows)
-        out->move = write_past_cache, out->is_native = false;
+        out->convert = write_past_cache, out->is_native = false;
 }
 
 INLINE void divide_work(plan *p) {
@@ -191,7 +191,9 @@ INLINE void divide_work(plan *p) {
     p->blocks = pieces_of(p->samples, p->block_rows);
     if (p->job->serial) return;
 
-    p->threads = fl_threads_for(p->kernel->traits & CHEAP ? work / 2 : work);
+    const int cost =
+        (p->kernel->traits & CHEAP ? 1 : 2) + p->settings.has_y + p->settings.has_output;
+    p->threads = fl_threads_for(min_of(work, INT32_MAX) * cost * sizeof(real) / 4);
     int64_t batch_work = p->width * min_of(p->samples, p->block_rows);
     bool blocks_are_uneven =
         p->blocks < 4 * p->threads && p->samples % (p->block_rows * p->threads);

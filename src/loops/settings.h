@@ -8,7 +8,7 @@ typedef struct {
     precise order, order_less_one, root; /* option[0] as an exponent p: p, p - 1 and 1 / p */
     real temperature, coldness;          /* T and 1 / T */
     exp_rate rate;
-    real sharp, smoothing; /* a smoothed target is sharp * target + smoothing / classes */
+    real smoothing, sharp, spread; /* a smoothed target is sharp * target + spread */
     real width;
     bool has_y, has_z, has_labels, has_output, gradient_of_y;
 } settings;
@@ -27,6 +27,7 @@ INLINE settings settings_of(const fl_job *job, int64_t width) {
         .rate = exp_rate_at(job->temperature),
         .sharp = 1 - job->smoothing,
         .smoothing = job->smoothing,
+        .spread = job->smoothing / (job->class_axes ? width : 2),
         .width = width,
         .has_y = has_role(job, FL_Y),
         .has_z = has_role(job, FL_Z),

@@ -94,8 +94,9 @@ INLINE void fold_totals(pass p, vec *into, const vec *others) {
 }
 
 /* Adds up to CHAIN vectors per chain, from column j on, to `totals`; returns the next column. */
-INLINE int64_t reduce_chains(pass p, step_function *step, strip *s, const vec *given, const settings *set,
-    int chains, int64_t j, int64_t end, vec *column, vec *totals) {
+INLINE int64_t reduce_chains(pass p, step_function *step, strip *s, const vec *given,
+                             const settings *set, int chains, int64_t j, int64_t end, vec *column,
+                             vec *totals) {
     vec chain[4][MAX_TOTALS];
     UNROLLED(c, chains) {
         FOR_EACH_TOTAL(t, p) chain[c][t] = empty_total(p.folds[t]);
@@ -120,7 +121,8 @@ INLINE void reduce_along(pass p, step_function *step, strip s, const vec *given,
     const int chains = p.totals <= 2 ? 4 : p.totals <= 3 ? 2 : 1;
     int64_t j = 0;
     FOR_EACH_TOTAL(t, p) totals[t] = empty_total(p.folds[t]);
-    while (j + chains * LANES <= end) j = reduce_chains(p, step, &s, given, set, chains, j, end, &column, totals);
+    while (j + chains * LANES <= end)
+        j = reduce_chains(p, step, &s, given, set, chains, j, end, &column, totals);
     for (; chains > 1 && j + LANES <= end; j += LANES, column += (real)LANES)
         step(totals, item_at(&s, j, column), given, set);
     if (j < end) { /* Step back to end with the row, and drop the lanes seen before. */
@@ -130,8 +132,10 @@ INLINE void reduce_along(pass p, step_function *step, strip s, const vec *given,
         step(with_tail, item_at(&s, j - seen, column - (real)seen), given, set);
         FOR_EACH_TOTAL(t, p) totals[t] = choose(first_lanes(seen), totals[t], with_tail[t]);
     }
-    HALVING(distance, LANES) { FOR_EACH_TOTAL(t, p)
-        totals[t] = fold(p.folds[t], totals[t], swap_lanes(totals[t], distance)); }
+    HALVING(distance, LANES) {
+        FOR_EACH_TOTAL(t, p)
+            totals[t] = fold(p.folds[t], totals[t], swap_lanes(totals[t], distance));
+    }
 }
 
 INLINE vec map_vector(step_function *step, strip *s, const vec *given, const settings *set,

@@ -23,8 +23,8 @@ INLINE double sum_of_lanes(running_sum total) {
     vec value = value_of(total);
     double lanes[LANES];
     UNROLLED(i, LANES) lanes[i] = value[i];
-    HALVING(half, LANES) UNROLLED(i, half)
-        lanes[i] += lanes[i + half];
+    HALVING(half, LANES)
+        UNROLLED(i, half) lanes[i] += lanes[i + half];
     return lanes[0];
 }
 

@@ -7,7 +7,8 @@ INLINE void quad_to_columns(const char *rows, int64_t stride, real *tile, int64_
     vec x[QUAD];
     UNROLLED(i, QUAD) x[i] = load_quads(rows + i * stride, QUAD * stride);
     transpose_quads(x);
-    UNROLLED(i, QUAD) if (i < columns) store(tile + i * pitch, x[i]);
+    UNROLLED(i, QUAD)
+        if (i < columns) store(tile + i * pitch, x[i]);
 }
 
 INLINE void quad_to_rows(char *rows, int64_t stride, const real *tile, int64_t pitch, int columns) {
@@ -35,7 +36,8 @@ INLINE void transpose(char *rows, int64_t stride, int count, int64_t width, real
                 quad_to_rows(rows + j * sizeof(real), stride, tile + j * pitch, pitch, QUAD);
                 continue;
             }
-            UNROLLED(pair, QUAD * VECTOR_BYTES / 128) __builtin_prefetch((void *)(ahead + j * VECTOR_BYTES + 128 * pair));
+            UNROLLED(pair, QUAD * VECTOR_BYTES / 128)
+                __builtin_prefetch((void *)(ahead + j * VECTOR_BYTES + 128 * pair));
             quad_to_columns(rows + j * sizeof(real), stride, tile + j * pitch, pitch, QUAD);
         }
     }

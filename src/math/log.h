@@ -35,6 +35,9 @@ INLINE vec add_exponent(vec sum, uvec field) {
     return sum + ((vec)((field >> MANTISSA_BITS) ^ (uvec)splat(offset)) - offset);
 }
 
+/* s^2 for a series. The extra term is too small to matter, and keeps slow subnormals away. */
+INLINE vec normal_square(vec s) { return mul_add(s, s, splat(BY_PRECISION(0x1p-50, 0x1p-100))); }
+
 /* log(x + error), for an error below x's last place. */
 INLINE vec log_corrected(vec x, vec error, bool has_error) {
     vec exponent = -ZERO;
@@ -45,7 +48,7 @@ INLINE vec log_corrected(vec x, vec error, bool has_error) {
     vec f = (vec)((uvec)x - shift) - 1;
     if (has_error) f = mul_add(error, (vec)((uvec)ONE - shift), f);
     /* 2s = f - s f keeps the division's error away from the leading term. */
-    vec s = f / (2 + f), z = s * s;
+    vec s = f / (2 + f), z = normal_square(s);
     vec fraction = mul_add(s, mul_add(z, POLYNOMIAL(z, ATANH), -f), f);
     return join_log((split_log){add_exponent(exponent, shift), fraction});
 }
@@ -62,7 +65,7 @@ INLINE vec vlog1p(vec x) { return log_of_sum(ONE, x); }
 
 /* log(1 + x) for 0 <= x <= 1, which needs no reduction. */
 INLINE vec log1p_of_unit(vec x) {
-    vec s = x / (2 + x), z = s * s;
+    vec s = x / (2 + x), z = normal_square(s);
     return mul_add(s, mul_add(z, POLYNOMIAL(z, ATANH_WIDE), -x), x);
 }
 

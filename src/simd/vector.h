@@ -35,6 +35,9 @@ INLINE vec sign(vec x) { return choose(less(ZERO, x), ONE, choose(less(x, ZERO),
 /* a * b, but 0 where a is 0 whatever b is: the rule behind 0 log 0 = 0. */
 INLINE vec times_or_zero(vec a, vec b) { return keep(differs(a, ZERO), a * b); }
 
+/* sum + times_or_zero(a, b) */
+INLINE vec add_product(vec sum, vec a, vec b) { return mul_add(a, keep(differs(a, ZERO), b), sum); }
+
 #define FOUR_FROM(n) n, n + 1, n + 2, n + 3
 #define SIXTEEN_FROM(n) FOUR_FROM(n), FOUR_FROM(n + 4), FOUR_FROM(n + 8), FOUR_FROM(n + 12)
 #define SIXTY_FOUR_FROM(n)                                                                         \
