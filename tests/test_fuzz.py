@@ -90,13 +90,14 @@ def test_overlapping_out_is_right_or_refused(case, rng):
             memory[:side, :side].T,
             memory[::2, ::2],
             memory[1::2, ::2],
+            memory[side:, side:],
             memory[side - 1 :: -1, :side],
         ]
         arrays, options = case.arrays(rng, shape, np.float64), case.keywords(shape)
-        arrays = [views[rng.integers(6)] if x.shape == shape else x for x in arrays]
+        arrays = [views[rng.integers(7)] if x.shape == shape else x for x in arrays]
         expected, before = call(arrays, None), memory.copy()
         try:
-            np.testing.assert_array_equal(call(arrays, views[rng.integers(6)]), expected)
+            np.testing.assert_array_equal(call(arrays, views[rng.integers(7)]), expected)
         except ValueError:
             refused += 1
             np.testing.assert_array_equal(memory, before)

@@ -24,12 +24,13 @@ ELEMENT_KERNEL(huber, CHEAP) {
                      .gradient = vmax(-delta, vmin(delta, residual))};
 }
 
-/* z is the variance. */
+/* z is the variance. Without z, the options hold 1 / variance and log(variance). */
 ELEMENT_KERNEL(gaussian_nll, 0) {
     const real half_log_two_pi = 0.91893853320467274178;
-    vec residual = at.x - at.y, slope = residual / at.z;
+    vec residual = at.x - at.y, slope = set->has_z ? residual / at.z : residual * set->option[0];
+    vec log_variance = set->has_z ? vlog(at.z) : splat(set->option[1]);
     return (outcome){
-        mul_add(slope, HALF * residual, mul_add(vlog(at.z), splat(HALF), splat(half_log_two_pi))),
+        mul_add(slope, HALF * residual, mul_add(log_variance, splat(HALF), splat(half_log_two_pi))),
         slope, at_most(at.z, ZERO) | equal(at.z, splat(INF))};
 }
 

@@ -52,7 +52,10 @@ INLINE void read_floats(const char *from, real *restrict to, int64_t count, int 
         return;
     }
     const int64_t last = count - LANES;
-    for (int64_t i = 0; i < last; i += LANES) store(to + i, widen(from + i * size));
+    for (int64_t i = 0; i < last; i += LANES) {
+        if (size == sizeof(real)) prefetch_behind(from + i * size);
+        store(to + i, widen(from + i * size));
+    }
     store(to + last, widen(from + last * size));
 }
 

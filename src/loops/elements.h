@@ -23,7 +23,7 @@ INLINE void each_element(worker *w, element_formula *formula, element_outputs ou
     const int64_t rows = w->rows;
     int64_t row_step[STREAMS];
     UNROLLED(role, STREAMS)
-        row_step[role] = s.at[role] ? w->window.streams[role].ahead_row_step : 0;
+        row_step[role] = s.at[role] ? w->window.streams[role].ahead_batch_step / LANES : 0;
     char *results = w->first_result;
 
     running_sum total = {ZERO, ZERO};

@@ -10,7 +10,10 @@ typedef struct {
 
 /* Runs of `unit` to twice `unit` bytes, as two copies that may overlap. */
 INLINE void copy_short_runs(lattice to, lattice from, int64_t runs, int64_t bytes, int unit) {
-    for (; runs--; to.at += to.run_stride, from.at += from.run_stride) {
+    _Pragma("GCC unroll 4") for (int64_t i = 0; i < runs;
+                                 i++, to.at += to.run_stride, from.at += from.run_stride) {
+        if (unit >= 16) prefetch_behind(from.at);
+        if (unit >= 64) prefetch_behind(from.at + 64);
         memcpy(to.at, from.at, unit);
         memcpy(to.at + bytes - unit, from.at + bytes - unit, unit);
     }

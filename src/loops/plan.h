@@ -32,14 +32,13 @@ typedef enum {
 enum {
     STREAMS = FL_OUT + 1, /* the roles with a value per class */
     MAX_NARROW = 32 + 5 * LANES / 2,
-    MAX_NARROW_STRIDED = 128,
     TILE = 8192 / sizeof(real),
     PREFETCH_DISTANCE = 16384, /* bytes, at least */
     ALONG_SPAN = 256 * LANES,
     MIN_ALIGNED_ROW = 16 * LANES, /* long enough to be worth aligning its stores */
     ACROSS_SPAN = 32,
     MAX_TILE_ROWS = 1024,
-    MAX_ACROSS_GROUPS = 16,
+    MAX_ACROSS_GROUPS = ACROSS_SPAN,
     MIN_TASK = 4096, /* elements */
     MIN_UNCACHED_OUTPUT = (24 << 20) / sizeof(real),
     MAX_BLOCKS = 512,
@@ -122,13 +121,14 @@ INLINE bool interleaves_samples(const plan *p) {
 
 INLINE void choose_traversal(plan *p) {
     const int64_t width = p->streams ? p->width : 1;
-    bool is_strided = width > MAX_NARROW && interleaves_samples(p);
+    const bool is_strided = width > 1 && p->streams & 1 << FL_X && interleaves_samples(p);
     p->batch_rows = LANES;
     p->span = p->spans = p->stripe_spans = p->stripes = 1;
 
-    if (width <= (is_strided ? MAX_NARROW_STRIDED : MAX_NARROW)) {
+    if (width <= MAX_NARROW) {
         p->traversal = NARROW;
-        p->tile_rows = clamp((uint32_t)TILE / (uint32_t)max_of(width, 1) & -32, 32, MAX_TILE_ROWS);
+        const uint32_t tile = is_strided ? 3 * TILE : TILE; /* columns are read in longer runs */
+        p->tile_rows = clamp(tile / (uint32_t)max_of(width, 1) & -32, 32, MAX_TILE_ROWS);
     } else if (is_strided) {
         p->traversal = ACROSS;
         p->tile_rows = MAX_ACROSS_GROUPS * LANES;
@@ -152,7 +152,8 @@ INLINE void choose_traversal(plan *p) {
                    : p->traversal == ACROSS ? ACROSS_SPAN * p->pitch
                                             : max_of(width, 1) * p->pitch;
     if (p->spans > 1) {
-        p->stripe_spans = max_of(pieces_of(p->spans, MAX_STRIPES), 2);
+        p->stripe_spans =
+            max_of(pieces_of(p->spans, is_strided ? MAX_STRIPES / 2 : MAX_STRIPES), 2);
         p->stripes = pieces_of(p->spans, p->stripe_spans);
     }
 }

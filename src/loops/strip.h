@@ -62,7 +62,7 @@ INLINE strip strip_across(const window *win, pass_traits traits, int first_row, 
     strip s = strip_of(win, traits, false, prefetches);
     UNROLLED(role, STREAMS) {
         if (s.reads[role]) s.at[role] += first_row * sizeof(real);
-        s.ahead[role] += first_row * win->streams[role].ahead_row_step;
+        s.ahead[role] += (unsigned)first_row / LANES * win->streams[role].ahead_batch_step;
     }
     return s;
 }

@@ -66,13 +66,17 @@ static void move_transposed(const operand *array, area part, real *tile, int pit
     if (!lies_in_rows(array)) return move_columns(array, part, tile, pitch);
 
     /* Work straight on the array for as many whole vectors of rows as is safe. */
-    run down = run_at(&array->samples, part.first_row, rows + QUAD);
-    int direct = min_of(down.length, rows);
-    if (width < QUAD) {
-        int64_t rows_left = array->samples.at[0].size - part.first_row;
-        bool is_dense = down.stride == width * (int)sizeof(real) && array->samples.count == 1;
-        direct = is_dense ? max_of(min_of(rows, (array->is_output ? rows : rows_left) - 1), 0) : 0;
+    run down = run_at(&array->samples, part.first_row, rows);
+    int direct = rows;
+    if (width <
+        QUAD) { /* what an overrun touches must be this array's, and if written, this tile's */
+        const int64_t row_bytes = width * sizeof(real);
+        const bool has_next =
+            part.first_row + rows < array->samples.at[0].size && array->samples.count == 1;
+        bool is_safe = array->is_output ? down.stride == row_bytes : down.stride >= row_bytes;
+        direct = is_safe ? down.length - (array->is_output || !has_next) : 0;
     }
+    direct = min_of(direct, down.length);
     if (!array->is_native || array->classes.count > 1 || class_stride(array) != sizeof(real))
         direct = 0;
     direct -= direct % LANES;

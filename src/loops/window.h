@@ -45,8 +45,8 @@ INLINE void open_narrow(worker *w, int role) {
         }
     }
 
-    s->ahead_row_step = sample_stride(array);
-    s->ahead[0] = (uintptr_t)memory + part.rows * s->ahead_row_step;
+    s->ahead_batch_step = LANES * sample_stride(array);
+    s->ahead[0] = (uintptr_t)memory + part.rows * sample_stride(array);
     if (role == FL_OUT && p->bypasses_cache) s->ahead[0] = 0;
     s->ahead_step = class_stride(array) * (lies_in_rows(array) ? LANES : 1);
 }
@@ -81,7 +81,12 @@ INLINE void open_across(worker *w, const worker *lead, int role) {
 
     s->ahead[0] = (uintptr_t)memory + part.columns * columns.stride;
     s->ahead_step = columns.stride;
-    s->ahead_row_step = sample_stride(array);
+    s->ahead_batch_step = LANES * sample_stride(array);
+    if (part.rows == ACROSS_SPAN * LANES) {
+        /* As many batches as columns: each fetches one column, which is sequential in memory. */
+        s->ahead_step = LANES * sample_stride(array);
+        s->ahead_batch_step = columns.stride;
+    }
 }
 
 INLINE void close_across(worker *w, const worker *lead) {

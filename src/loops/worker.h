@@ -8,13 +8,13 @@ enum { MAIN_EFFORT = 3 }; /* a main pass takes about this many times as long as 
 
 /* Where the current span of one role is: in the array itself, or staged in a tile. */
 typedef struct {
-    char *at[LANES];         /* each row of an ALONG batch; otherwise at[0], the first column */
-    uintptr_t ahead[LANES];  /* likewise, the memory to prefetch meanwhile; may be anything */
-    int64_t step;            /* bytes from column to column */
-    int64_t ahead_step;      /* bytes to prefetch per vector read */
-    int64_t ahead_row_step;  /* NARROW, ACROSS */
-    int64_t ahead_shift;     /* ALONG: bytes that earlier passes have prefetched */
-    int effort, last_effort; /* ALONG: of the passes over this batch so far, and over the last */
+    char *at[LANES];          /* each row of an ALONG batch; otherwise at[0], the first column */
+    uintptr_t ahead[LANES];   /* likewise, the memory to prefetch meanwhile; may be anything */
+    int64_t step;             /* bytes from column to column */
+    int64_t ahead_step;       /* bytes to prefetch per vector read */
+    int64_t ahead_batch_step; /* NARROW, ACROSS: from one batch to the next */
+    int64_t ahead_shift;      /* ALONG: bytes that earlier passes have prefetched */
+    int effort, last_effort;  /* ALONG: of the passes over this batch so far, and over the last */
     int64_t holds_row, holds_column, paces_row;
     bool is_staged;
 } stream;
