@@ -9,7 +9,7 @@ RATIOS = []
 
 @pytest.fixture
 def side_by_side(benchmark, request):
-    """Benchmarks a call, and times others against it in alternating rounds, since machines drift."""
+    """Benchmarks a call, and times others against it in alternation, since machines drift."""
 
     def run(ours, rounds=7, notes=None, **others):
         times = [

@@ -23,9 +23,17 @@ from fastloss.workloads import STANDARD, Workload
 
 HUGE_PAGES = {"THP_MEM_ALLOC_ENABLE": "1"}
 CONTENDERS = {
-    "fastloss": {}, "limit": {}, "NumPy": {}, "torch": {}, "torch (THP)": HUGE_PAGES,
-    "torch.compile": {}, "torch.compile (THP)": HUGE_PAGES, "JAX": {}, "ONNX Runtime": {}, "NumKong": {},
-}  # fmt: skip
+    "fastloss": {},
+    "limit": {},
+    "NumPy": {},
+    "torch": {},
+    "torch (THP)": HUGE_PAGES,
+    "torch.compile": {},
+    "torch.compile (THP)": HUGE_PAGES,
+    "JAX": {},
+    "ONNX Runtime": {},
+    "NumKong": {},
+}
 AVX2 = {
     "FASTLOSS_ISA": "avx2",
     "ATEN_CPU_CAPABILITY": "avx2",

@@ -5,7 +5,8 @@ from typing import Any
 
 Race = dict[str, Any]
 HEADER = (
-    "| Case | fastloss ms | Fastest peer | ms | Ratio | Of limit | Goal | NumPy ms | MB: ours, peer | Error: ours, peer |\n"
+    "| Case | fastloss ms | Fastest peer | ms | Ratio | Of limit | Goal | NumPy ms "
+    "| MB: ours, peer | Error: ours, peer |\n"
     "|---|--:|---|--:|--:|--:|---|--:|--:|--:|"
 )
 
@@ -54,9 +55,10 @@ def row(race: Race) -> str:
 
 
 def summary(races: list[Race]) -> str:
+    overall = statistics.geometric_mean(map(ratio, races))
     verdicts = [verdict(race) for race in races]
     return (
-        f"Geometric mean: {statistics.geometric_mean(map(ratio, races)):.1f} times the fastest peer. "
+        f"Geometric mean: {overall:.1f} times the fastest peer. "
         f"Of {len(races)} cases, {verdicts.count('met')} meet the goal, {verdicts.count('short')} "
         f"are ahead but short of it, and {verdicts.count('**lost**')} are behind."
     )

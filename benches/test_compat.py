@@ -1,4 +1,4 @@
-"""Each drop-in against its original, in float64, and against the memory limit where that is near."""
+"""Each drop-in against its original, in float64, and against the memory limit."""
 
 import functools
 
@@ -74,9 +74,6 @@ def test_drop_in(case, all_calls, side_by_side):
     expected, others = theirs(), {"original": theirs}
     if arrays[-1].size >= 1_000_000:
         writes = np.shape(expected) == arrays[0].shape
-        others["limit"] = bind_limit(
-            arrays[writes:] + [options["b"]] if "b" in options else arrays[writes:],
-            arrays[0] if writes else None,
-            False,
-        )
+        read = [*arrays[writes:], *(x for x in options.values() if np.ndim(x))]
+        others["limit"] = bind_limit(read, arrays[0] if writes else None, False)
     np.testing.assert_allclose(side_by_side(ours, 5, **others), expected, rtol=1e-10, atol=1e-15)

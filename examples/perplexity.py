@@ -24,7 +24,6 @@ print(f"logits {tuple(logits.shape)}, {int((labels >= 0).sum())} tokens, {fl.inf
 print(f"{'':10}{'perplexity':>12}{'ms':>8}{'extra MB':>10}{'error':>9}")
 for name, loss in contenders.items():
     memory, perplexity, seconds = peak_bytes(loss), math.exp(loss()), seconds_per_call(loss, 1)
-    print(
-        f"{name:10}{perplexity:12.6f}{seconds * 1e3:8.1f}{memory / 1e6:10.1f}{abs(perplexity / exact - 1):9.0e}"
-    )
+    error = abs(perplexity / exact - 1)
+    print(f"{name:10}{perplexity:12.6f}{seconds * 1e3:8.1f}{memory / 1e6:10.1f}{error:9.0e}")
 assert math.isclose(math.exp(contenders["fastloss"]()), exact, rel_tol=1e-6)

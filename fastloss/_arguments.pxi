@@ -42,7 +42,7 @@ cdef int64_t axis_bits(axis, int ndim) except -1:
     cdef int64_t bits = 0, bit
     if axis is None:
         return ((<int64_t>1) << ndim) - 1
-    if not isinstance(axis, (tuple, list)):
+    if not isinstance(axis, tuple):
         return axis_bit(axis, ndim)
     for each in axis:
         bit = axis_bit(each, ndim)

@@ -20,7 +20,7 @@ def as_dask(value: Input, name: str) -> Any:
 
 
 def with_whole_rows(array: Any, class_axes: Collection[int]) -> Any:
-    """Joins the chunks along the class axes; the samples' chunks shrink if blocks would grow large."""
+    """Joins the chunks along the class axes, and cuts the samples if blocks grow large."""
     joined = {axis: -1 for axis in class_axes if array.numblocks[axis] > 1}
     if not joined or not array.size:
         return array.rechunk(joined)

@@ -105,7 +105,9 @@ cdef class Kernel:
         job.run()
         if finite and not isfinite(job.c.total):
             raise ValueError("a result is not finite")
-        return (array_or_scalar(first), array_or_scalar(second)) if with_second else array_or_scalar(first)
+        if with_second:
+            return array_or_scalar(first), array_or_scalar(second)
+        return array_or_scalar(first)
 
     def element_loss(self, x, y, sample_weight, reduction, double first=0, double second=0, z=None,
                      smoothing=0.0, *, bint in_float64=False):
@@ -164,7 +166,8 @@ cdef class Kernel:
         if mask is not None:
             job.set_weights(mask, "mask")
         results = [
-            job.output_per_sample(FL_RESULT + i, job.result_dtype() if dtype is None else dtype, False)
+            job.output_per_sample(FL_RESULT + i, job.result_dtype() if dtype is None else dtype,
+                                  False)
             for i, dtype in enumerate(dtypes)
         ]
         job.run()

@@ -127,7 +127,7 @@ def _search(
 ) -> BadValueError | None:
     """Looks in pieces, since the array may be larger than memory."""
     operands = [array, *(marks for marks, _ in skips)]
-    pieces = np.nditer(
+    pieces: Any = np.nditer(
         [each.view(np.uint16) if each.dtype == BFLOAT16 else each for each in operands],
         ["external_loop", "buffered", "zerosize_ok"],
         order="C",

@@ -99,7 +99,9 @@ def gaussian_nll_loss(
     0.918939
     """
     if type(var) is float and 1e-300 < var < 1e300:
-        return _GAUSSIAN.element_loss(mean, target, sample_weight, reduction, 1 / var, math.log(var))
+        return _GAUSSIAN.element_loss(
+            mean, target, sample_weight, reduction, 1 / var, math.log(var)
+        )
     if var is None:
         raise TypeError("var is None; expected variances")
     return _GAUSSIAN.element_loss(mean, target, sample_weight, reduction, 0.0, 0.0, var)

@@ -71,7 +71,8 @@ cdef view_through_numpy(tensor, str name, torch):
 
 
 cdef view_if_tensor(value, str name):
-    if type(value) is plain_tensor and (array := view_through_dlpack(value)) is not None:
+    array = view_through_dlpack(value) if type(value) is plain_tensor else None
+    if array is not None:
         return array
     torch = MODULES.get("torch")
     if torch is None or not isinstance(value, torch.Tensor):

@@ -64,9 +64,7 @@ class _BlockCall:
         self.loss, self.options, self.inputs = loss, options, inputs
         self.first = x = next(iter(inputs.values()))
         axis = options.get("axis", ())
-        listed = (
-            range(x.ndim) if axis is None else axis if isinstance(axis, tuple | list) else [axis]
-        )
+        listed = range(x.ndim) if axis is None else axis if isinstance(axis, tuple) else [axis]
         self.class_axes = tuple(sorted(axis_index(each, x.ndim) for each in listed))
         self.has_labels = "ignore_index" in options and inputs["target"].ndim < x.ndim
         self.per_sample_inputs = {"sample_weight", *["target"] * self.has_labels}
@@ -112,7 +110,7 @@ class _BlockCall:
         single: Collection[int],
         dtype: Any,
     ) -> Any:
-        """`function` gets the loss's keyword arguments for a block; its `single` axes have size 1."""
+        """`function` gets a block's keyword arguments, and returns size 1 on `single` axes."""
         x = with_whole_rows(self.first, self.class_axes) if whole_rows else self.first
         of_samples = tuple(
             sizes for axis, sizes in enumerate(x.chunks) if axis not in self.class_axes

@@ -22,7 +22,21 @@ def test_every_twin_has_a_row_and_the_same_signature():
 
 @each_case()
 def test_every_width(case, isa, dtype, rng):
-    for width in [*range(1, 70), 127, 128, 129, 1023, 1025, 2049, 4095, 4111, 4112, 9000]:
+    for width in [
+        *range(1, 100),
+        127,
+        128,
+        129,
+        1023,
+        1025,
+        2049,
+        4095,
+        4103,
+        4104,
+        8207,
+        8208,
+        9000,
+    ]:
         shape = (19 if width < 200 else 3, width)
         case.check(case.arrays(rng, shape, dtype), case.keywords(shape), dtype)
 

@@ -295,7 +295,7 @@ def test_hinge_loss():
 )
 def test_regression(name):
     def draw(rng):
-        shape = pick(rng, [(0,), (1,), (9,), (9, 1), (9, 3), (9, 3), (200, 3), (2, 2, 2)])
+        shape = pick(rng, [(0,), (1,), (9,), (9, 1), (9, 3), (9, 3), (3001, 3), (2, 2, 2)])
         weights = [
             None,
             rng.random(shape[0]),

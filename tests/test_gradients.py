@@ -27,7 +27,7 @@ def is_smooth(case):
 
 
 def size_of_operands(case, arrays, gradient):
-    """0 where a gradient must have relative accuracy; else the size of what its formula subtracts."""
+    """0 where a gradient must have relative accuracy; else the size of what it subtracts."""
     soft = case.makers[-1] in (distributions, one_hot, unit) or "label_smoothing" in case.options
     if not (
         soft or case.subtracts or case.name.startswith("kl") or case.name.startswith("entropy")

@@ -98,12 +98,20 @@ def test_fork_while_another_thread_computes():
 
 @pytest.mark.parametrize("backend", ["loky", "multiprocessing", "threading"])
 def test_joblib_workers(backend):
-    code = f"import joblib; ours(); print(sum(joblib.Parallel(2, backend={backend!r})(joblib.delayed(ours)() for _ in range(4))))"
+    code = f"""
+        from joblib import Parallel, delayed
+        ours()
+        print(sum(Parallel(2, backend={backend!r})(delayed(ours)() for _ in range(4))))
+        """
     assert run(code, "joblib") == "4"
 
 
 def test_data_loader_workers():
-    code = "import torch; ours(); torch_(); print(sum(torch.utils.data.DataLoader(range(4), num_workers=2, collate_fn=ours)))"
+    code = """
+        from torch.utils.data import DataLoader
+        ours(); torch_()
+        print(sum(DataLoader(range(4), num_workers=2, collate_fn=ours)))
+        """
     assert run(code, "torch") == "4"
 
 
@@ -143,7 +151,11 @@ def test_the_gil_is_released():
         """)
 
 
-COUNT = "import fastloss as fl; before = threads(); ours(); print(fl.get_num_threads(), threads() - before)"
+COUNT = """
+import fastloss as fl
+before = threads(); ours()
+print(fl.get_num_threads(), threads() - before)
+"""
 
 
 def test_omp_num_threads():
@@ -215,7 +227,10 @@ def test_ctrl_c_stops_a_call_that_would_take_hours(call):
         import fastloss as fl, signal
         endless, sent = np.broadcast_to(np.float32(1), 10**14), []
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        threading.Timer(0.2, lambda: (sent.append(time.time()), os.kill(os.getpid(), signal.SIGINT))).start()
+        def press():
+            sent.append(time.time())
+            os.kill(os.getpid(), signal.SIGINT)
+        threading.Timer(0.2, press).start()
         try:
             {call}
         except KeyboardInterrupt:
@@ -232,7 +247,7 @@ def test_flush_to_zero_changes_nothing_and_is_left_on():
         tiny = (x * np.float32(1e-41))
         sizes = abs(tiny)
         def bits():
-            return [fl.norm(tiny, axis=1).tobytes(), fl.entropy(sizes).tobytes(), fl.logit(sizes).tobytes()]
+            return [y.tobytes() for y in (fl.norm(tiny, 2, 1), fl.entropy(sizes), fl.logit(sizes))]
         before = bits()
         assert torch.set_flush_denormal(True)
         assert bits() == before
@@ -243,7 +258,12 @@ def test_flush_to_zero_changes_nothing_and_is_left_on():
 
 
 def test_import_loads_nothing_heavier_than_numpy():
-    code = "before = set(sys.modules); import fastloss; print(*{name.partition('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
+    code = """
+        before = set(sys.modules)
+        import fastloss
+        loaded = {name.partition(".")[0] for name in set(sys.modules) - before}
+        print(*loaded - sys.stdlib_module_names)
+        """
     assert {name for name in run(code).split() if "cython" not in name} <= {"fastloss", "numpy"}
 
 

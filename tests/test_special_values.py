@@ -188,6 +188,7 @@ def test_the_mean_of_no_samples(case, dtype, rng):
 F32_MAX = float(np.finfo("f4").max)
 f32 = np.float32
 IN_RANGE = [
+    (lambda: fl.softmax([0, -inf], temperature=1e307), [1, 0]),
     (lambda: fl.mse_loss(f32([2.0**100]), f32([0])), 2.0**200),
     (lambda: fl.mae_loss(f32([F32_MAX] * 99), f32([-F32_MAX] * 99)), 2 * F32_MAX),
     (lambda: fl.mae_loss([1e308] * 99, [0] * 99), 1e308),

@@ -30,9 +30,7 @@ def run(only: str, as_json: bool) -> None:
     print(
         f"{fl.info()['isa']}, {fl.get_num_threads()} threads. The reference computes no gradients."
     )
-    print(
-        f"{'':{width}}  {'ms':>8}  {'NumPy ms':>8}  {'speed-up':>8}  {'error':>7}  {'NumPy error':>11}"
-    )
+    print(" " * width + "        ms  NumPy ms  speed-up    error  NumPy error")
     for row in map(_measure, works):
         print(
             f"{row['case']:{width}}  {row['fastloss_ms']:8.3g}  {row['reference_ms']:8.3g}  "

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core import number
 from .._norms import NORMS, needs_float64
 from .._types import Array, Axes, Input
 from ._shared import NOT_SERVED, reals, require
@@ -15,7 +16,7 @@ _EUCLIDEAN = NORMS[2]
 _ndarray = np.ndarray
 _NATIVE = frozenset(map(np.dtype, "fd"))
 
-# These two catch NOT_SERVED themselves: NumPy is so quick on small arrays that a wrapper would lose.
+# These two catch NOT_SERVED themselves: on small arrays a wrapper would lose to NumPy.
 
 
 def norm(x: Input, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Any:
@@ -37,7 +38,7 @@ def norm(x: Input, ord: Any = None, axis: Axes = None, keepdims: bool = False) -
     return np.linalg.norm(x, ord, axis, keepdims)
 
 
-def vector_norm(x: Input, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2) -> Any:
+def vector_norm(x: Input, /, *, axis: Any = None, keepdims: bool = False, ord: float = 2) -> Any:
     """`numpy.linalg.vector_norm`, also on NumPy 1.26, which has none."""
     try:
         return _vector(reals(x), ord, axis, keepdims)
@@ -57,7 +58,7 @@ def vector_norm(x: Input, /, *, axis: Axes = None, keepdims: bool = False, ord: 
 
 
 def _vector(x: Array, ord: float, axis: Axes, keepdims: bool) -> Any:
-    require(ord == ord and type(axis) is not list)
+    ord = number("ord", ord)
     kernel = NORMS.get(ord) or NORMS[None]
     result = kernel.reduce_rows(x, axis, keepdims, ord, in_float64=needs_float64(ord), finite=True)
     if -math.inf < ord < 0:

@@ -49,7 +49,6 @@ def _pair(first: Input, second: Input) -> tuple[Array, Array]:
 def softmax(x: Input, axis: Axes = None) -> Any:
     """`scipy.special.softmax`."""
     x = reals(x, "efd" + _PROMOTE_TO_FLOAT64)
-    require(type(axis) is not list)
     return _as_given(SOFTMAX.map_rows(x, axis, 1.0, None, 1.0), x)
 
 
@@ -57,7 +56,6 @@ def softmax(x: Input, axis: Axes = None) -> Any:
 def log_softmax(x: Input, axis: Axes = None) -> Any:
     """`scipy.special.log_softmax`."""
     x = reals(x, "efd" + _PROMOTE_TO_FLOAT64)
-    require(type(axis) is not list)
     return _as_given(LOG_SOFTMAX.map_rows(x, axis, 1.0, None, 1.0), x)
 
 
@@ -66,7 +64,6 @@ def logsumexp(
     a: Input, axis: Axes = None, b: Input = None, keepdims: bool = False, return_sign: bool = False
 ) -> Any:
     """`scipy.special.logsumexp`."""
-    require(type(axis) is not list)
     if b is None:
         a = reals(a, "efd" + _PROMOTE_TO_FLOAT64)
         value = _as_given(LOGSUMEXP.reduce_rows(a, axis, keepdims, finite=return_sign), a)

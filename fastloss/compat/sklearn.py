@@ -110,6 +110,18 @@ def hinge_loss(
     )
 
 
+def _column_sums(pred: Array, truth: Array, power: int) -> Array:
+    """Σ |pred − truth|^power down each column."""
+    outputs = pred.shape[1]
+    side_by_side = 512 // outputs  # rows, so that a few columns still fill the vectors
+    if side_by_side > 1 and len(pred) > 16 * side_by_side and pred.flags.c_contiguous:
+        cut = len(pred) - len(pred) % side_by_side
+        wide = [y[:cut].reshape(-1, side_by_side * outputs) for y in (pred, truth)]
+        sums = _column_sums(wide[0], wide[1], power).reshape(-1, outputs).sum(0)
+        return np.asarray(sums + _column_sums(pred[cut:], truth[cut:], power))
+    return np.asarray(fl.distance(pred, truth, power, 0), np.float64) ** power
+
+
 def _regression(
     y_true: Input,
     y_pred: Input,
@@ -129,7 +141,7 @@ def _regression(
     if pred.shape[1] == 1 or (is_named and multioutput == "uniform_average" and not rooted):
         errors = np.array([_finite(lambda w: loss(pred, truth, sample_weight=w), weights)])
     elif weights is None:
-        errors = fl.distance(pred, truth, power, 0).astype(np.float64) ** power / len(pred)
+        errors = _column_sums(pred, truth, power) / len(pred)
     else:
         _finite(lambda w: 0 if w is weights else loss(pred, truth), weights)
         weighted = loss(pred, truth, sample_weight=weights, reduction="none")

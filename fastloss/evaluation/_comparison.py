@@ -23,7 +23,7 @@ _QUANTILES = (0.5, 0.9, 0.99)
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ComparisonResult(Report):
-    """KL(reference‖candidate) per sample, in nats. The fields from `reference_loss` on need targets.
+    """KL(reference‖candidate) per sample, in nats. Fields from `reference_loss` on need targets.
 
     `worst` holds the positions of the largest KLs, which are in `worst_kl`. The first index counts
     on through the batches, as if they were concatenated.

@@ -21,7 +21,7 @@ MAX_BINS = 10_000
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Reliability(Report):
-    """Bin i holds the samples with a confidence in (edges[i], edges[i + 1]]. Empty means are NaN."""
+    """Bin i holds the confidences in (edges[i], edges[i + 1]]. An empty bin's means are NaN."""
 
     edges: Array
     count: Array
@@ -37,7 +37,7 @@ class Reliability(Report):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class EvaluationResult(Report):
-    """Means over the samples that count, in nats. `ties` counts those whose top class was shared."""
+    """Means over the samples that count, in nats. `ties` counts those with a shared top."""
 
     count: int
     loss: float
@@ -139,7 +139,8 @@ class Evaluation:
             raise TypeError(f"other is a {type(other).__name__}; expected an Evaluation")
         if (other.top_k, other.bins) != (self.top_k, self.bins):
             raise ValueError(
-                f"other has top_k={other.top_k} and bins={other.bins}; expected {self.top_k} and {self.bins}"
+                f"other has top_k={other.top_k} and bins={other.bins}; "
+                f"expected {self.top_k} and {self.bins}"
             )
         self._state = add(self._state, other._state)
         return self

@@ -25,7 +25,10 @@ def multiclass_hinge_loss(
     own = np.take_along_axis(rows.x, labels, -1)
     terms = np.maximum(np.where(rows.x == -np.inf, rows.x, rows.x - own) + margin, 0)
     np.put_along_axis(terms, labels, np.where(np.isnan(own), own, 0), -1)
-    losses = {"sum": np.sum, "max": np.max}[variant](terms**2 if squared else terms, -1)
+    if variant not in ("sum", "max"):
+        raise ValueError(f"variant is {variant!r}; expected 'sum' or 'max'")
+    terms = terms**2 if squared else terms
+    losses = terms.sum(-1) if variant == "sum" else terms.max(-1)
     losses = np.where(own[..., 0] == -np.inf, losses * np.inf, losses)
     if rows.soft is not None:
         return reduce(losses, sample_weight, reduction)

@@ -51,7 +51,7 @@ def shares(x: Array, axis: int) -> Array:
     return np.asarray(x / x.sum(axis, keepdims=True))
 
 
-def written(result: Array, out: Input) -> Array:
+def written(result: Array, out: Array | None) -> Array:
     if out is None:
         return result[()]
     np.copyto(plain(out), result, casting="no")

@@ -7,11 +7,12 @@ from ._shared import floats, quiet, written
 def _normalize(x: Array, axis: Axes, temperature: float) -> tuple[Array, Array, Array, Array]:
     """The maximum, the gaps to it, log Σ exp(gaps), and how many logits reach it."""
     top = np.max(x, axis, keepdims=True, initial=-np.inf)
-    at_top = x == top
-    gaps = np.where(at_top, 0, x - top) / x.dtype.type(temperature)
-    ties = np.sum(at_top, axis, x.dtype, keepdims=True)
-    # Leaving the maximum's 1 to log1p keeps tiny losses.
-    others = np.sum(np.where(at_top, 0, np.exp(gaps)), axis, keepdims=True)
+    at_top, gaps = x == top, np.asarray(x - top)
+    gaps[at_top] = 0  # for an infinite maximum
+    gaps /= x.dtype.type(temperature)
+    exps = np.asarray(np.exp(gaps))
+    exps[at_top] = 0  # leaving the maximum's 1 to log1p keeps tiny losses
+    others, ties = exps.sum(axis, keepdims=True), np.sum(at_top, axis, x.dtype, keepdims=True)
     return top, gaps, np.log1p(others + (ties - 1)), ties
 
 

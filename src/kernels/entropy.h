@@ -3,9 +3,9 @@
 #include "probabilities.h"
 #include "softmax.h"
 
-/* Adds term * (x - shift), where a masked class adds 0. */
-INLINE void add_moment(vec *moment, vec term, vec x, vec shift) {
-    *moment = mul_add(term, vmax(gap(x, shift), splat(-REAL_MAX)), *moment);
+/* Adds term * gap, where a masked class adds 0. */
+INLINE void add_moment(vec *moment, vec term, vec gap) {
+    *moment = mul_add(term, vmax(gap, splat(-REAL_MAX)), *moment);
 }
 
 /* Both terms are positive, so nothing cancels. */
@@ -14,7 +14,8 @@ INLINE vec entropy_from(normalizer n, vec moment, const settings *set) {
 }
 
 REDUCTION(exp_moment, READS_X | MAIN_PASS, vec, "+++", all, others, moment) {
-    add_moment(&total->moment, add_exp(&total->all, &total->others, at.x, given, set), at.x, given);
+    vec term = add_exp(&total->all, &total->others, at.x, given, set);
+    add_moment(&total->moment, term, gap(at.x, given));
 }
 
 typedef struct {

@@ -13,18 +13,21 @@ typedef struct {
 
 REDUCTION(top_and_rank, READS_X, scored_class, ">+", top, rank) {
     total->top = vmax(at.x, total->top);
-    mask wins_tie = equal(at.x, given.logit) & less(at.column, given.label);
-    total->rank = add_if(less(given.logit, at.x) | wins_tie, total->rank, ONE);
+    vec wins_tie = keep(less(at.column, given.label), ONE);
+    total->rank = add_if(less(given.logit, at.x), total->rank, ONE);
+    total->rank = add_if(equal(at.x, given.logit), total->rank, wins_tie);
 }
 
-REDUCTION(score_sums, READS_X | MAIN_PASS, vec, "+++++<", all, others, ties, moment, squares,
-          first) {
-    vec term = add_exp(&total->all, &total->others, at.x, given, set);
-    add_moment(&total->moment, term, at.x, given);
-    mask below_top = differs(at.x, given);
-    total->squares = choose(below_top, mul_add(term, term, total->squares), total->squares);
-    total->ties = add_if(equal(at.x, given), total->ties, ONE);
-    note_first(&total->first, at.x, given, at.column);
+REDUCTION(score_sums, READS_X | MAIN_PASS, vec, "++++<", others, moment, squares, ties, first) {
+    vec term = exp_at(at.x - given, set->rate);
+    if (may_hold(at, equal(at.x, given))) {
+        term = keep(differs(at.x, given), term);
+        total->ties = add_if(equal(at.x, given), total->ties, ONE);
+        note_first(&total->first, at.x, given, at.column);
+    }
+    total->others += term;
+    total->squares = mul_add(term, term, total->squares);
+    add_moment(&total->moment, term, at.x - given);
 }
 
 enum { LOG_PROB, PREDICTION, RANK, CONFIDENCE, ENTROPY, BRIER, VALID, TIED };
@@ -33,7 +36,7 @@ ROW_KERNEL(score, 0) {
     vec target = picked(b, FL_X);
     top_and_rank_totals order = top_and_rank(b, (scored_class){b->label, target});
     score_sums_totals sums = score_sums(b, order.top);
-    normalizer n = normalizer_from(order.top, sums.all, sums.others);
+    normalizer n = normalizer_from(order.top, sums.ties + sums.others, sums.others);
     vec confidence = 1 / (1 + n.rest), squares = sums.squares + (sums.ties - 1);
     /* sum p^2 - 2 p[label] + 1, which would cancel where the target is on top. */
     vec brier =

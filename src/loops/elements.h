@@ -37,7 +37,8 @@ INLINE void each_element(worker *w, element_formula *formula, element_outputs ou
                 __builtin_prefetch((void *)(s.ahead[role] + i * row_step[role]));
                 values[role] = in_register(load(s.at[role] + i * sizeof(real)));
             }
-            outcome result = formula((item){values[FL_X], values[FL_Y], values[FL_Z], ZERO}, &set);
+            outcome result =
+                formula((item){.x = values[FL_X], .y = values[FL_Y], .z = values[FL_Z]}, &set);
             if (outputs != SUM_ONLY && (weights || RARELY(rows - i < LANES))) {
                 prefetch_samples(w, FL_WEIGHT, i);
                 vec weight = weights ? load(weights + i) : keep(first_lanes(rows - i), ONE);

@@ -34,7 +34,7 @@ enum {
     MAX_NARROW = 32 + 5 * LANES / 2,
     TILE = 8192 / sizeof(real),
     PREFETCH_DISTANCE = 16384, /* bytes, at least */
-    ALONG_SPAN = 256 * LANES,
+    ALONG_SPAN = 512 * LANES,
     MIN_ALIGNED_ROW = 16 * LANES, /* long enough to be worth aligning its stores */
     ACROSS_SPAN = 32,
     MAX_TILE_ROWS = 1024,

@@ -6,7 +6,12 @@
 /* What a step sees: each lane's values, and its class index. */
 typedef struct {
     vec x, y, z, column;
+    bool is_of_long_row;
 } item;
+
+/* Guards work that only a class or two per row needs. Unless the row is long, the mispredicted
+ * branch would cost more than the work. */
+INLINE bool may_hold(item at, mask rare) { return !at.is_of_long_row || RARELY(any(rare)); }
 
 typedef enum {
     READS_X = 1 << FL_X,
@@ -33,7 +38,7 @@ typedef struct {
     char *at[STREAMS];
     uintptr_t ahead[STREAMS];
     int64_t step[STREAMS], ahead_step[STREAMS];
-    bool reads[STREAMS], prefetches[STREAMS];
+    bool reads[STREAMS], prefetches[STREAMS], is_of_long_row;
 } strip;
 
 /* Whether a pass can do without every optional role, and so without testing for them. */
@@ -46,6 +51,7 @@ INLINE bool is_plain(const window *win, pass_traits traits) {
 /* The strip of the window's first rows. */
 INLINE strip strip_of(const window *win, pass_traits traits, bool plain, bool prefetches) {
     strip s;
+    s.is_of_long_row = false;
     UNROLLED(role, STREAMS) {
         const stream *from = &win->streams[role];
         bool is_optional = role == FL_Z || (role == FL_Y && traits & Y_IS_OPTIONAL);
@@ -78,7 +84,7 @@ INLINE item item_at(strip *s, int64_t j, vec column) {
         s->ahead[role] += s->ahead_step[role];
     }
     return (item){read_stream(s, FL_X, j, ZERO), read_stream(s, FL_Y, j, ZERO),
-                  read_stream(s, FL_Z, j, ONE), column};
+                  read_stream(s, FL_Z, j, ONE), column, s->is_of_long_row};
 }
 
 INLINE vec fold(char kind, vec a, vec b) {
@@ -174,6 +180,7 @@ INLINE void each_row(pass p, step_function *step, const window *win, const call 
     const vec columns = lane_numbers() + (real)win->first_column;
     const int64_t end = win->columns;
     strip s = strip_of(win, p.traits, plain, true);
+    s.is_of_long_row = end >= 32 * LANES;
     FOR_EACH_BIT(r, lane_bits(request->live)) {
         vec given[MAX_GIVEN], of_row[MAX_TOTALS];
         UNROLLED(g, p.givens) given[g] = splat(request->given[g][r]);

@@ -10,8 +10,9 @@ typedef struct {
 } exp_rate;
 
 static inline exp_rate exp_rate_at(double temperature) {
+    const double lowest = BY_PRECISION(-87.3365, -708.3964) * temperature;
     return (exp_rate){precise_quotient(0x1.71547652b82fep0, 0x1.777d0ffda0d24p-56, temperature),
-                      BY_PRECISION(-87.3365, -708.3964) * temperature};
+                      lowest < -REAL_MAX ? -REAL_MAX : lowest};
 }
 
 /* Adding this leaves the rounded multiple of 1 / EXP2_STEPS in the lowest bits. */
