@@ -6,7 +6,7 @@ C_FILES := $(shell find src benches tools -name '*.[ch]')
 CYTHON_FILES := $(wildcard fastloss/*.pyx fastloss/*.pxi fastloss/*.pxd)
 RESULTS := build/races
 
-.PHONY: demo test test-slow lint format examples bench bench-sweep bench-pytest check-math clean
+.PHONY: demo test test-slow lint format examples bench bench-sweep bench-pytest bench-page check-math clean
 .PRECIOUS: $(VENV)/extra-%
 
 demo: $(VENV)/built
@@ -45,7 +45,11 @@ bench-sweep: $(VENV)/extra-bench
 	$(BIN)/python benches/race.py sweep --count 25 --seed 103 --avx2 --save $(RESULTS)/avx2.json
 
 bench-pytest: $(VENV)/extra-bench
-	$(BIN)/python -m pytest benches --benchmark-columns=median --benchmark-sort=name
+	mkdir -p $(RESULTS)
+	$(BIN)/python -m pytest benches --benchmark-quiet --benchmark-json $(RESULTS)/pytest.json
+
+bench-page: $(VENV)/extra-bench
+	$(BIN)/python benches/report.py $(RESULTS) docs/benchmarks.md
 
 check-math: $(VENV)/extra-build
 	$(BIN)/python tools/check_math.py

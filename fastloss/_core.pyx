@@ -38,6 +38,7 @@ cdef object BFLOAT16 = _arrays.BFLOAT16, NDARRAY = np.ndarray
 include "_tensors.pxi"
 include "_arguments.pxi"
 include "_job.pxi"
+include "_totals.pxi"
 
 
 cdef int find_kernel(str name) except -1:
@@ -98,7 +99,7 @@ cdef class Kernel:
         job.c.serial = serial
         job.add_gradient()
         if is_loss and not keepdims and job.c.class_axes == axis_bits(None, job.c.ndim):
-            return job.total(SUM)
+            return reduced_loss(job, SUM)
         first = job.output_per_sample(FL_RESULT, job.result_dtype(), keepdims)
         if with_second:
             second = job.output_per_sample(FL_RESULT + 1, job.result_dtype(), keepdims)
@@ -119,7 +120,7 @@ cdef class Kernel:
         job.set_options(first, second)
         job.c.smoothing = number("label_smoothing", smoothing, 0, 1)
         job.c.in_float64 |= in_float64
-        return job.loss(sample_weight, reduction)
+        return weighted_loss(job, sample_weight, reduction)
 
     def row_loss(self, x, y, axis, sample_weight, reduction, temperature=1.0):
         cdef Job job = new_job(self, x)
@@ -127,7 +128,7 @@ cdef class Kernel:
             job.set_y(y)
         job.c.class_axes = axis_bit(axis, job.c.ndim)
         job.set_temperature(temperature)
-        return job.loss(sample_weight, reduction)
+        return weighted_loss(job, sample_weight, reduction)
 
     def class_loss(self, x, target, axis, class_weight, ignore_index, sample_weight, reduction,
                    double first=0, double second=0, smoothing=0.0, temperature=1.0, *,
@@ -148,7 +149,7 @@ cdef class Kernel:
             job.c.kernel = self.soft_index
         if class_weight is not None:
             job.set_class_weights(class_weight)
-        return job.loss(sample_weight, reduction)
+        return weighted_loss(job, sample_weight, reduction)
 
     def statistics(self, x, y, labels, mask, axis, ignore_index, temperature, dtypes):
         """An array per entry of `dtypes`, where None stands for the result's floating type."""

@@ -247,75 +247,6 @@ cdef class Job:
             self.run_without(1 << FL_OUT | 1 << FL_RESULT)
         return self.run()
 
-    cdef int run_in_range(self, bint for_mean) except -1:
-        """Runs again with more range, and without the gradient, while the totals need it."""
-        cdef bint was_float64 = self.c.in_float64
-        self.run()
-        cdef bint is_weighted = self.has(FL_WEIGHT) or self.has(FL_Z)
-        if not self.c.in_float64 and (
-            not isfinite(self.c.total + self.c.total_weight)
-            or (is_weighted and fabs(self.c.total) < 1e-25 * max(self.c.total_weight, 1))
-        ):
-            self.c.in_float64 = True
-            self.run_without(1 << FL_OUT)
-        cdef bint overflows = isinf(self.c.total) or isinf(self.c.total_weight)
-        if for_mean and self.c.weight_scale == 1 and (
-            overflows or 0 < self.c.total_weight < 1e-100
-        ):
-            self.c.weight_scale = 2.0 ** (-80 if overflows else 400)
-            self.run_without(1 << FL_OUT)
-            self.c.weight_scale = 1
-        self.c.in_float64 = was_float64
-        return 0
-
-    cdef int divide_gradient_by_total_weight(self) except -1:
-        cdef int kernel = self.c.kernel
-        cdef uint32_t roles = self.c.roles
-        self.c.total_weight = self.size // max(self.width(), 1)
-        if self.has(FL_LABEL) or self.has(FL_WEIGHT):
-            self.c.kernel = WEIGH
-            self.c.roles &= ~(1 << FL_X | 1 << FL_Y | 1 << FL_OUT)
-            self.run()
-            if not 1e-15 < self.c.total_weight < 1e15:
-                self.c.in_float64 = True
-                self.run()
-            if isinf(self.c.total_weight) or 0 < self.c.total_weight < 1e-100:
-                self.c.weight_scale = 2.0 ** (-80 if self.c.total_weight > 1 else 400)
-                self.run()
-            self.c.kernel, self.c.roles = kernel, roles
-        self.c.gradient_scale = 1 / self.c.total_weight if self.c.total_weight else 0
-        return 0
-
-    cdef total(self, Reduction reduction):
-        cdef uint32_t roles = self.c.roles
-        if reduction == MEAN and self.has(FL_OUT):
-            self.divide_gradient_by_total_weight()
-        if self.overwrites_input:  # settle the value while the input is whole
-            self.c.roles &= ~(1 << FL_OUT)
-        self.run_in_range(reduction == MEAN)
-        cdef double total = self.c.total, weight = self.c.total_weight
-        if self.overwrites_input:
-            self.c.roles = roles
-            self.run()
-        if reduction == MEAN and weight == 0:
-            warnings.warn("the mean of no samples is NaN", RuntimeWarning)
-            return float64_scalar(NAN)
-        return float64_scalar(total / weight if reduction == MEAN else total)
-
-    cdef loss(self, sample_weight, reduction_name):
-        cdef Reduction reduction = reduction_of(reduction_name)
-        if sample_weight is not None:
-            self.set_weights(sample_weight, "sample_weight")
-        self.add_gradient()
-        if reduction != NONE:
-            return self.total(reduction)
-        if self.c.class_axes:
-            losses = self.output_per_sample(FL_RESULT, self.result_dtype(), False)
-        else:
-            losses = self.output_like(FL_RESULT, self.x, None)
-        self.run_checked_first()
-        return array_or_scalar(losses)
-
 
 cdef Job new_job(Kernel kernel, value):
     cdef Job job = Job.__new__(Job)
@@ -333,10 +264,6 @@ cdef Job new_job(Kernel kernel, value):
     job.place(FL_X, job.x, -1, False)
     job.count_precision(FL_X)
     return job
-
-
-cdef inline float64_scalar(double value):
-    return new_scalar(&value, FLOAT64, None)
 
 
 cdef inline array_or_scalar(cnp.ndarray array):

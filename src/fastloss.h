@@ -24,7 +24,8 @@ typedef enum {
     FL_UINT64,
 } fl_dtype;
 
-/* The first four have a value per class, the others a value per sample. */
+/* What an array is to a job. The first four have a value per class, the others a value per sample.
+ */
 typedef enum {
     FL_X,      /* the prediction */
     FL_Y,      /* the target, or the second of two rows */

@@ -309,6 +309,13 @@ def test_mistake(call, error, message):
         call()
 
 
+def test_too_many_axes():
+    if np.lib.NumpyVersion(np.__version__) >= "2.0.0":
+        with pytest.raises(ValueError, match="33 axes; the limit is 32"):
+            fl.softmax(np.ones((1,) * 33))
+    assert fl.softmax(np.ones((1,) * 31 + (2,)), None).ravel().tolist() == [0.5, 0.5]
+
+
 @pytest.mark.parametrize("shape", [(30000, 3), (700, 300), (2, 200000)])
 def test_a_rejected_call_leaves_its_input_unchanged(shape, isa, dtype, rng):
     for layout in (contiguous, fortran):

@@ -96,8 +96,8 @@ class _Layer:
         self.bias = None if bias is None else as_array(bias, "bias")
         if self.weight.ndim != 2 or self.features.shape[-1:] != self.weight.shape[1:]:
             raise ValueError(
-                f"features has shape {self.features.shape} and weight has shape {self.weight.shape}; "
-                "expected (..., D) and (classes, D)"
+                f"features has shape {self.features.shape} and weight has shape "
+                f"{self.weight.shape}; expected (..., D) and (classes, D)"
             )
         if self.bias is not None and self.bias.shape != self.weight.shape[:1]:
             raise ValueError(f"bias has shape {self.bias.shape}; expected {self.weight.shape[:1]}")

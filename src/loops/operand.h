@@ -128,6 +128,17 @@ typedef struct {
     int rows, columns;
 } area;
 
+/* Whether kernels can work on these indices in place. */
+INLINE bool is_contiguous(const operand *array, const axes *set, int64_t first, int64_t count) {
+    run found = run_at(set, first, count);
+    return array->is_native && found.stride == sizeof(real) && found.length == count;
+}
+
+INLINE bool fills_whole_vectors(const operand *array, area part) {
+    return part.rows % LANES == 0 &&
+           is_contiguous(array, &array->samples, part.first_row, part.rows);
+}
+
 /* Moves an area to or from a tile that holds it column by column. */
 static void move_columns(const operand *array, area part, real *tile, int pitch) {
     run down, along;

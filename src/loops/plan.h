@@ -136,8 +136,7 @@ INLINE void choose_traversal(plan *p) {
         p->spans = pieces_of(width, ACROSS_SPAN);
     } else {
         p->traversal = ALONG;
-        /* A batch stays in L1 from pass to pass. Stores past the cache must come in short bursts.
-         */
+        /* A batch stays in L1 between passes. Stores past the cache need short bursts. */
         int batch_bytes = p->bypasses_cache ? 4096 : p->streams == 1 << FL_X ? 32768 : 16384;
         p->batch_rows = clamp(batch_bytes / sizeof(real) / width, 1, LANES);
         p->rows_ahead =
@@ -158,12 +157,12 @@ INLINE void choose_traversal(plan *p) {
     }
 }
 
-/* A large output that exists already is written past the cache, short rows by way of a tile. A
- * fresh one is not: the operating system has just zeroed its pages, so they are in cache. */
 INLINE operand *output_of(plan *p) {
     return &p->operands[has_role(p->job, FL_OUT) ? FL_OUT : FL_RESULT];
 }
 
+/* A large output that exists already is written past the cache, short rows by way of a tile. A
+ * fresh one is not: the operating system has just zeroed its pages, so they are in cache. */
 INLINE bool may_bypass_cache(plan *p) {
     const operand *out = output_of(p);
     return p->job->reuses_output && p->samples * p->width >= MIN_UNCACHED_OUTPUT &&

@@ -7,7 +7,7 @@
  *
  * A step sees `at` (an item), `given` (a struct of vectors, with a value per row) and `set`. */
 #pragma once
-#include "spans.h"
+#include "replay.h"
 
 typedef struct {
     worker *worker;

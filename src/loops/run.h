@@ -3,8 +3,9 @@
 #pragma once
 #include <stdlib.h>
 
+#include "narrow.h"
+#include "replay.h"
 #include "samples.h"
-#include "spans.h"
 
 INLINE void open_tile(worker *w) {
     const plan *p = w->plan;
@@ -19,10 +20,7 @@ INLINE void open_tile(worker *w) {
         FOR_EACH_BIT(role, p->job->roles & (READS_X | READS_Y) & ~picked_later)
             gather(&p->operands[role], w->first_row, w->rows, w->labels, w->picks[role]);
     }
-    for (int group = 0; p->traversal == ACROSS && group * LANES < w->rows; group++) {
-        notebook *notes = &w->notebooks[group];
-        notes->known = notes->replayed = 0, notes->waiting.pass = NULL;
-    }
+    if (p->traversal == ACROSS) clear_notebooks(w);
 
     const operand *result = &p->operands[FL_RESULT];
     w->first_result = (char *)w->results[0];

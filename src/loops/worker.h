@@ -3,7 +3,7 @@
 #include "plan.h"
 #include "sum.h"
 
-enum { MAX_GIVEN = 10, MAX_TOTALS = 8, MAX_REMEMBERED = 32 };
+enum { MAX_GIVEN = 10, MAX_TOTALS = 8, MAX_REMEMBERED = 32 /* totals of all a formula's passes */ };
 enum { MAIN_EFFORT = 3 }; /* a main pass takes about this many times as long as another */
 
 /* Where the current span of one role is: in the array itself, or staged in a tile. */
@@ -51,8 +51,7 @@ struct worker {
     int rows;
     real *labels, *weights; /* per row; weights is NULL where all are 1 */
     real *picks[2], *results[FL_MAX_RESULTS];
-    char
-        *first_result; /* results[0], or the array itself where an element kernel can write there */
+    char *first_result; /* results[0], or the array itself if an element kernel writes there */
     real *weight_tile, *tiles[STREAMS], *spare;
     notebook *notebooks;
     running_sum *stripe_totals;

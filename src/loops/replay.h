@@ -1,0 +1,46 @@
+/* ACROSS must sweep many batches together, or it would use one cache line per page that it visits.
+ * So a formula is replayed: each run gets the totals of the passes that earlier runs asked for, and
+ * asks for one more. Whatever it computes after that is thrown away. */
+#pragma once
+#include "spans.h"
+
+INLINE void clear_notebooks(worker *w) {
+    for (int group = 0; group * LANES < w->rows; group++) {
+        notebook *notes = &w->notebooks[group];
+        notes->known = notes->replayed = 0, notes->waiting.pass = NULL;
+    }
+}
+
+static void replay_across(worker *w, call *request) {
+    notebook *notes = &w->notebooks[request->first / LANES];
+    const int totals = request->pass->totals;
+    if (notes->replayed < notes->known) {
+        memcpy(request->totals, notes->answers + notes->replayed, totals * sizeof(vec));
+    } else {
+        if (!notes->waiting.pass) notes->waiting = *request;
+        for (int t = 0; t < totals; t++) request->totals[t] = ONE;
+    }
+    notes->replayed += totals;
+}
+
+/* Runs what the tile's batches wait for, and says whether their formulas must run again. A map is a
+ * formula's last pass and may overwrite its input, so maps go together, after all reductions. */
+static bool answer_across(worker *w) {
+    sweep reductions = {.lead = w}, maps = {.lead = w};
+    for (int group = 0; group * LANES < w->rows; group++) {
+        call *waiting = &w->notebooks[group].waiting;
+        if (!waiting->pass) continue;
+        sweep *s = waiting->pass->traits & WRITES ? &maps : &reductions;
+        s->calls[s->count++] = waiting;
+        s->roles |= waiting->pass->traits;
+    }
+    if (reductions.count || maps.count) run_sweep(reductions.count ? &reductions : &maps);
+
+    for (int group = 0; group * LANES < w->rows; group++) {
+        notebook *notes = &w->notebooks[group];
+        int totals = notes->waiting.pass ? notes->waiting.pass->totals : 0;
+        memcpy(notes->answers + notes->known, notes->waiting.totals, totals * sizeof(vec));
+        notes->known += totals, notes->replayed = 0, notes->waiting.pass = NULL;
+    }
+    return reductions.count;
+}
