@@ -27,6 +27,12 @@ def counts(rng, shape):
     return np.exp(logits(rng, shape) / 6)
 
 
+def shares(rng, shape):
+    """Rows that sum to 1, or nearly."""
+    x = counts(rng, shape)
+    return x / x.sum(-1, keepdims=True) * rng.choice([1, 1.0001, 0.99], (*shape[:-1], 1))
+
+
 def distributions(rng, shape):
     x = rng.random(shape) * (rng.random(shape) < 0.8) + (np.arange(shape[-1]) == 0)
     return x / x.sum(-1, keepdims=True)
@@ -167,6 +173,7 @@ CASES = [
     ),
     Case("kl_divergence", (counts, counts)),
     Case("kl_divergence", (distributions, counts)),
+    Case("kl_divergence", (shares, shares)),
     Case("kl_divergence_with_logits", (logits, logits)),
     Case("kl_divergence_with_logits", (logits, normal), {"temperature": 2.0}),
     Case("entropy", (counts,)),

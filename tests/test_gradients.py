@@ -10,6 +10,7 @@ from cases import (
     each_case,
     has_gradient,
     one_hot,
+    shares,
     unit,
 )
 from layouts import LAYOUTS, contiguous, fortran
@@ -34,7 +35,7 @@ def size_of_operands(case, arrays, gradient):
     ):
         return 0
     samples = len(gradient) if case.takes("axis") else gradient.size
-    if case.makers[0] is counts:
+    if case.makers[0] in (counts, shares):
         term = 1 / np.minimum.reduce([x.sum(-1, keepdims=True) for x in arrays])
     else:
         term = np.ptp(arrays[0], -1, keepdims=True) + 1 if case.name.startswith("kl") else 1

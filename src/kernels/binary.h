@@ -58,6 +58,7 @@ ELEMENT_KERNEL(binary_cross_entropy_with_logits, 0) {
 /* Options 0 and 1 are log(eps) and log(1 - eps): clipping logarithms works where 1 - eps rounds to
  * 1. */
 INLINE vec clip_log(vec log, const settings *set) {
+    if (!set->option[1]) return log;
     return vmin(splat(set->option[1]), vmax(splat(set->option[0]), log));
 }
 

@@ -110,12 +110,18 @@ ROW_KERNEL(kl_divergence_with_logits, 0) {
     return d.kl;
 }
 
-/* From probabilities. With c = sum p / sum q:  KL = sum(p log(p / (c q)) + c q - p) / sum p.
- * The last two terms add up to 0, but they cancel the rounding of c. */
+/* From probabilities. For any c, with L = log(c sum q / sum p) and g as above:
+ *
+ *   KL = sum(p log(p / (c q)) + c q - p) / sum p - g(L)
+ *
+ * Again little cancels while L is near 0, so rows with about equal sums need one pass, with c = 1.
+ */
 typedef struct {
-    vec p_scale, q_scale, ratio;
-    split_log log_ratio; /* of the scaled sum of p to the unscaled sum of q */
+    vec p_scale, q_scale, ratio; /* c = ratio * q_scale / p_scale */
+    split_log log_ratio;         /* of ratio * q_scale */
 } mass_pair;
+
+#define UNSCALED ((mass_pair){ONE, ONE, ONE, {ZERO, ZERO}})
 
 INLINE vec log_of_shares(vec p, vec q, mass_pair pair) {
     split_log ratio = split_log_ratio(p, q);
@@ -123,22 +129,45 @@ INLINE vec log_of_shares(vec p, vec q, mass_pair pair) {
                                 ratio.fraction - pair.log_ratio.fraction});
 }
 
+/* `excess` is c q - p. A p too small for the logarithm's quick path adds next to nothing. */
+INLINE vec share_term(vec p, vec q, vec excess, mass_pair pair) {
+    vec log = log_of_shares(vmax(p, LOWEST_TAME), q, pair);
+    return mul_add(p, keep(differs(p, ZERO), log), excess);
+}
+
+REDUCTION(plain_terms, READS_X | READS_Y | MAIN_PASS, nothing, "+++<", sum, p, excess, lowest) {
+    total->sum += share_term(at.x, at.y, at.y - at.x, UNSCALED);
+    total->p += at.x;
+    total->excess += at.y - at.x;
+    total->lowest = vmin(at.x, vmin(at.y, total->lowest));
+}
+
+REDUCTION(scaled_terms, READS_X | READS_Y, mass_pair, "+", sum) {
+    vec p = at.x * given.p_scale;
+    total->sum += share_term(p, at.y, product_minus(at.y * given.q_scale, given.ratio, p), given);
+}
+
 typedef struct {
     vec p, q;
 } scales;
 
-REDUCTION(pair_sums, READS_X | READS_Y, scales, "++<", p, q, lowest) {
+REDUCTION(pair_sums, READS_X | READS_Y, scales, "++", p, q) {
     total->p = mul_add(at.x, given.p, total->p);
     total->q = mul_add(at.y, given.q, total->q);
-    total->lowest = vmin(at.x, vmin(at.y, total->lowest));
 }
 
-REDUCTION(share_terms, READS_X | READS_Y | MAIN_PASS, mass_pair, "+", sum) {
-    vec p = at.x * given.p_scale;
-    vec log =
-        log_of_shares(vmax(p, LOWEST_TAME), at.y, given); /* a smaller p adds next to nothing */
-    vec excess = product_minus(at.y * given.q_scale, given.ratio, p);
-    total->sum += choose(equal(p, ZERO), excess, mul_add(p, log, excess));
+/* The pair for which L is 0 but for rounding, and its scaled sums. */
+INLINE mass_pair balanced_pair(batch *b, pair_sums_totals *sums) {
+    *sums = pair_sums(b, (scales){ONE, ONE});
+    mass p = {.sum = sums->p}, q = {.sum = sums->q};
+    bool p_again = rescale(b, &p), q_again = rescale(b, &q);
+    if (p_again || q_again) *sums = pair_sums(b, (scales){p.scale, q.scale});
+    sums->p = usable_sum(sums->p), sums->q = usable_sum(sums->q);
+
+    vec ratio = sums->p / sums->q;
+    mass_pair pair = {p.scale, q.scale, ratio, split_log_ratio(ratio, ONE)};
+    pair.log_ratio.exponent += q.exponent;
+    return pair;
 }
 
 typedef struct {
@@ -157,22 +186,21 @@ MAP(write_share_slope, READS_X | READS_Y, share_slope) {
 }
 
 ROW_KERNEL(kl_divergence, 0) {
-    pair_sums_totals sums = pair_sums(b, (scales){ONE, ONE});
-    reject(b, less(sums.lowest, ZERO));
-    mass p = {.sum = sums.p}, q = {.sum = sums.q};
-    bool p_again = rescale(b, &p), q_again = rescale(b, &q);
-    if (p_again || q_again) {
-        sums = pair_sums(b, (scales){p.scale, q.scale});
-        p.sum = sums.p, q.sum = sums.q;
-    }
-    p = defined(p), q = defined(q);
+    plain_terms_totals plain = plain_terms(b, (nothing){});
+    reject(b, less(plain.lowest, ZERO));
+    vec log_sums = vlog1p(plain.excess / plain.p);
+    vec kl = vmax(ZERO, plain.sum / plain.p - exp_remainder(log_sums));
+    mask is_settled = less(vabs(log_sums), splat(0x1p-6)) & less(splat(1 / MODERATE), plain.p) &
+                      less(plain.p, splat(MODERATE));
+    bool must_balance = any_live(b, ~is_settled);
+    if (!must_balance && !set->has_output) return kl;
 
-    vec ratio = p.sum / q.sum;
-    mass_pair pair = {p.scale, q.scale, ratio, split_log_ratio(ratio, ONE)};
-    pair.log_ratio.exponent += q.exponent;
-    vec kl = vmax(ZERO, share_terms(b, pair).sum / p.sum);
+    pair_sums_totals sums;
+    mass_pair pair = balanced_pair(b, &sums);
+    if (must_balance) kl = choose(is_settled, kl, vmax(ZERO, scaled_terms(b, pair).sum / sums.p));
     if (set->has_output)
-        write_share_slope(b, (share_slope){pair, kl, 1 / p.sum, 1 / q.sum, b->weight + 0 * ratio});
+        write_share_slope(
+            b, (share_slope){pair, kl, 1 / sums.p, 1 / sums.q, b->weight + 0 * pair.ratio});
     return kl;
 }
 

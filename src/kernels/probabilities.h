@@ -25,9 +25,8 @@ INLINE bool rescale(batch *b, mass *row) {
     return any_live(b, small | large);
 }
 
-INLINE mass defined(mass row) {
-    row.sum = choose(less(ZERO, row.sum) & is_finite(row.sum), row.sum, splat(NOT_A_NUMBER));
-    return row;
+INLINE vec usable_sum(vec sum) {
+    return choose(less(ZERO, sum) & is_finite(sum), sum, splat(NOT_A_NUMBER));
 }
 
 typedef struct {
@@ -49,7 +48,8 @@ INLINE mass mass_beside(batch *b, vec at_label, vec *others) {
         row.sum = sums.sum + at_label * row.scale;
     }
     *others = sums.sum;
-    return defined(row);
+    row.sum = usable_sum(row.sum);
+    return row;
 }
 
 INLINE mass row_mass(batch *b) {
