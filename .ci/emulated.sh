@@ -2,10 +2,10 @@
 source .ci/common.sh
 install_debian qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 
-for pair in Nehalem:portable Haswell:avx2; do
+for pair in Haswell,-avx2:portable Haswell:avx2; do
     emulated=(qemu-x86_64 -cpu "${pair%:*}" "$PYTHON")
     test "$("${emulated[@]}" -c "import fastloss; print(fastloss.info()['isa'])" 2>/dev/null)" = "${pair#*:}"
-    env -u OPENBLAS_CORETYPE "${emulated[@]}" -m pytest -q tests/test_hard_cases.py 2>/dev/null
+    "${emulated[@]}" -m pytest -q tests/test_hard_cases.py 2>/dev/null
 done
 
 # Debian's arm64 Python, unpacked beside the system's.
@@ -16,7 +16,7 @@ APT=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::
 "${APT[@]}" update
 "${APT[@]}" install -y --download-only --no-install-recommends python3 libpython3-dev libgomp1 libstdc++6
 for package in "$ARM"/archives/*.deb; do dpkg -x "$package" "$ARM/root"; done
-emulated=(env -u OPENBLAS_CORETYPE PYTHONPATH="$ARM/site" qemu-aarch64 -L "$ARM/root" "$ARM/root/usr/bin/python3")
+emulated=(env PYTHONPATH="$ARM/site" qemu-aarch64 -L "$ARM/root" "$ARM/root/usr/bin/python3")
 version=$("${emulated[@]}" -c "import sysconfig; print(sysconfig.get_python_version())")
 "$PYTHON" -m pip install -q --target "$ARM/site" --only-binary :all: --python-version "$version" \
     --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 numpy Cython setuptools pytest mpmath

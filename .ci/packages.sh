@@ -31,5 +31,5 @@ for version in 3.11 3.13; do
     # The whole suite on the installed wheel, with the oldest NumPy and with the newest Python.
     clean/bin/python -m pip install -q 'fastloss[test]' "numpy==$(clean/bin/python -c 'import numpy; print(numpy.__version__)')"
     rm -rf sources/fastloss
-    clean/bin/python -m pytest -q sources
+    clean/bin/python -m pytest -q sources/tests
 done

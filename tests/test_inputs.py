@@ -38,8 +38,10 @@ def test_large_integers(isa):
 
 def test_every_float16(isa):
     x = np.arange(1 << 16, dtype=np.uint16).view(np.float16)[:, None]
+    with np.errstate(invalid="ignore"):  # signalling NaNs
+        expected = x[:, 0].astype(np.float32)
     for values in (x, np.repeat(x, 2, 1)[:, :1]):
-        np.testing.assert_array_equal(fl.logsumexp(values), x[:, 0].astype(np.float32))
+        np.testing.assert_array_equal(fl.logsumexp(values), expected)
 
 
 def test_result_types():
