@@ -72,7 +72,9 @@ class BuildVariants(build_ext):
             return False
         with tempfile.TemporaryDirectory() as folder:
             probe = Path(folder, "probe.c")
-            probe.write_text("#include <omp.h>\nint probe(void) { return omp_get_max_threads(); }\n")
+            probe.write_text(
+                "#include <omp.h>\nint probe(void) { return omp_get_max_threads(); }\n"
+            )
             try:
                 objects = self.compiler.compile([str(probe)], folder, extra_postargs=["-fopenmp"])
                 self.compiler.link_shared_lib(objects, "probe", folder, extra_postargs=["-fopenmp"])

@@ -20,8 +20,8 @@ def cross_entropy(
 ) -> Loss:
     """−Σ target·log_softmax(logits)."""
     rows = Classes(logits, target, axis, ignore_index)
-    costs = -log_softmax(rows.x, temperature=temperature)
-    return rows.expected_cost(costs, class_weight, label_smoothing, sample_weight, reduction)
+    log_p = log_softmax(rows.x, temperature=temperature)
+    return rows.loss(log_p, class_weight, label_smoothing, sample_weight, reduction)
 
 
 @quiet
@@ -37,7 +37,7 @@ def nll_loss(
 ) -> Loss:
     """−Σ target·log_probs."""
     rows = Classes(log_probs, target, axis, ignore_index)
-    return rows.expected_cost(-rows.x, class_weight, 0, sample_weight, reduction)
+    return rows.loss(rows.x, class_weight, 0, sample_weight, reduction)
 
 
 @quiet
@@ -54,5 +54,5 @@ def cross_entropy_with_probs(
 ) -> Loss:
     """−Σ target·log max(probs / Σ probs, eps)."""
     rows = Classes(probs, target, axis, ignore_index)
-    costs = -np.log(np.maximum(shares(rows.x, -1), eps))
-    return rows.expected_cost(costs, class_weight, 0, sample_weight, reduction)
+    log_p = np.log(np.maximum(shares(rows.x, -1), eps))
+    return rows.loss(log_p, class_weight, 0, sample_weight, reduction)

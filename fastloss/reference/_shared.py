@@ -103,26 +103,26 @@ class Classes:
                 f"target must hold class indices in [0, {x.shape[axis]}) or ignore_index"
             )
 
-    def expected_cost(
+    def loss(
         self,
-        costs: Array,
+        log_p: Array,
         class_weight: Input,
         smoothing: float,
         sample_weight: Input,
         reduction: str,
     ) -> Loss:
-        """Σ class_weight·target·costs, reduced by torch's rules."""
-        classes, real = costs.shape[-1], costs.dtype.type
+        """−Σ class_weight·target·log_p, reduced by torch's rules."""
+        classes, real = log_p.shape[-1], log_p.dtype.type
         weights = (
             np.ones(classes, real) if class_weight is None else plain(class_weight).astype(real)
         )
         sharp, spread = 1 - real(smoothing), real(smoothing) / real(max(classes, 1))
         if self.soft is not None:
-            losses = times((sharp * self.soft + spread) * weights, costs).sum(-1)
-            losses = np.where(np.isnan(costs).any(-1), np.nan, losses)
-            return reduce(losses, sample_weight, reduction)
+            losses = times((sharp * self.soft + spread) * weights, log_p).sum(-1)
+            losses = np.where(np.isnan(log_p).any(-1), np.nan, losses)
+            return reduce(0 - losses, sample_weight, reduction)
         counts = weights[self.labels[..., 0]] * self.kept
-        losses = times(sharp * counts, np.take_along_axis(costs, self.labels, -1)[..., 0])
+        losses = times(sharp * counts, np.take_along_axis(log_p, self.labels, -1)[..., 0])
         if smoothing:
-            losses += times(spread * self.kept, times(weights, costs).sum(-1))
-        return reduce(losses, sample_weight, reduction, counts)
+            losses += times(spread * self.kept, times(weights, log_p).sum(-1))
+        return reduce(0 - losses, sample_weight, reduction, counts)

@@ -21,7 +21,8 @@ def log_softmax(x: Input, axis: Axes = -1, *, temperature: float = 1.0, out: Inp
     """z − log Σ exp(z), where z = x / temperature."""
     top, gaps, log_sum, ties = _normalize(floats(x)[0], axis, temperature)
     undefined = (top == -np.inf) | ((top == np.inf) & (ties > 1))
-    return written(gaps - np.where(undefined, np.nan, log_sum), out)
+    gaps -= np.where(undefined, np.nan, log_sum)
+    return written(gaps, out)
 
 
 @quiet

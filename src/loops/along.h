@@ -3,8 +3,6 @@
 #pragma once
 #include "strip.h"
 
-enum { MAX_PREFETCHED_ROW = 1 << 19 }; /* bytes; a longer row would push this one out of cache */
-
 INLINE int rows_in_batch(const worker *lead, int first) {
     return min_of(lead->plan->batch_rows, lead->rows - first);
 }
@@ -29,8 +27,11 @@ INLINE int rows_to_prefetched_batch(const worker *lead, int first) {
     return rows;
 }
 
-INLINE bool is_long(const plan *p, const operand *array) {
-    return p->shares_rows || p->width * array->item_size > MAX_PREFETCHED_ROW;
+/* Whether each pass fetches its own next span, instead of a share of later rows that would not stay
+ * in cache. With several passes, even L3 is worth it. */
+INLINE bool fetches_next_span(const plan *p, const operand *array, const stream *s) {
+    const int64_t longest_prefetched = s->last_effort > MAIN_EFFORT ? 2 << 20 : 512 << 10;
+    return p->shares_rows || p->width * array->item_size > longest_prefetched;
 }
 
 /* Memory must never idle, so each pass prefetches a share of the next batch in proportion to its
@@ -60,7 +61,8 @@ INLINE void open_along(worker *w, const worker *lead, const call *request, int r
 
     s->is_staged = !is_contiguous(array, &array->classes, column, columns);
     int64_t lookahead = rows_to_prefetched_batch(lead, request->first) * sample_stride(array);
-    if (is_long(p, array)) { /* every pass goes to memory, so each prefetches its own next span */
+    const bool is_near = fetches_next_span(p, array, s);
+    if (is_near) {
         lookahead = columns * class_stride(array);
         s->ahead_shift = 0, s->ahead_step = LANES * class_stride(array);
     }
@@ -74,8 +76,7 @@ INLINE void open_along(worker *w, const worker *lead, const call *request, int r
         }
     }
     if (role == FL_OUT) w->window.bypasses_cache = p->bypasses_cache && !s->is_staged;
-    if (role == FL_OUT &&
-        (p->bypasses_cache || (is_long(p, array) && !(request->pass->traits & WRITES))))
+    if (role == FL_OUT && (p->bypasses_cache || (is_near && !(request->pass->traits & WRITES))))
         s->ahead[0] = 0;
     if (s->is_staged && role != FL_OUT)
         move_along(w, lead, request->first, lane_bits(request->live), role);
