@@ -2,6 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+export PATH := $(abspath $(BIN)):$(PATH)
 C_FILES := $(shell find src benches tools -name '*.[ch]')
 CYTHON_FILES := $(wildcard fastloss/*.pyx fastloss/*.pxi fastloss/*.pxd)
 RESULTS := build/races
