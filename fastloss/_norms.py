@@ -35,9 +35,8 @@ def _norm(
     order = number("ord", ord)
     if order and order in kernels:
         return kernels[order].reduce_rows(x, axis, keepdims, order, y, True)
-    wide = needs_float64(order) or (
-        order == 0 and axis is None
-    )  # float32 cannot hold a large count
+    # float32 cannot hold a large count.
+    wide = needs_float64(order) or (order == 0 and axis is None)
     return kernels[None if order else 0].reduce_rows(
         x, axis, keepdims, order, y, True, in_float64=wide
     )

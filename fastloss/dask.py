@@ -1,9 +1,10 @@
 """Any loss on Dask arrays, lazily, with the single-machine result for any chunking."""
 
+import functools
 import inspect
 import math
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ import fastloss as fl
 from ._arrays import widen
 from ._chunks import as_dask, chunked_as, da, with_whole_rows
 from ._core import as_array, axis_index
-from ._errors import BadValueError
+from ._errors import BadValueError, shape_mismatch
+from ._slices import broadcast
 from ._types import Array, Input
 
 __all__ = ["apply"]
@@ -68,115 +70,82 @@ class _BlockCall:
         self.class_axes = tuple(sorted(axis_index(each, x.ndim) for each in listed))
         self.has_labels = "ignore_index" in options and inputs["target"].ndim < x.ndim
         self.per_sample_inputs = {"sample_weight", *["target"] * self.has_labels}
-        self._check()
+        self._line_up()
+        self.dtype = self._probe()
 
-    def _check(self) -> None:
-        """Fails now, not in a worker, on a wrong shape or option."""
-        x, shapes = self.first, {name: each.shape for name, each in self.inputs.items()}
-        samples = tuple(size for axis, size in enumerate(x.shape) if axis not in self.class_axes)
-        for name, shape in list(shapes.items())[1:]:
-            expected = samples if name in self.per_sample_inputs else x.shape
+    def _of_samples(self, by_axis: Sequence[Any]) -> tuple[Any, ...]:
+        return tuple(each for axis, each in enumerate(by_axis) if axis not in self.class_axes)
+
+    def _line_up(self) -> None:
+        first, *others = self.inputs
+        shape = self.first.shape
+        for name in others:
+            array, is_per_sample = self.inputs[name], name in self.per_sample_inputs
+            expected = self._of_samples(shape) if is_per_sample else shape
             if name in _ARRAY_OPTIONS:
-                padding = (1,) * (len(expected) - len(shape))
-                padded = shape + padding if name == "sample_weight" else padding + shape
-                if len(padded) == len(expected) and all(
-                    a in (1, b) for a, b in zip(padded, expected, strict=True)
-                ):
-                    self.inputs[name] = da.broadcast_to(self.inputs[name].reshape(padded), expected)
-                    continue
-            if shape != expected:
-                raise ValueError(
-                    f"{name} has shape {shape}, which does not fit {next(iter(shapes))}'s {x.shape}"
+                self.inputs[name] = broadcast(array, expected, name, leading=is_per_sample)
+            elif array.shape != expected:
+                raise shape_mismatch(
+                    (first, name), shape, array.shape, expected if is_per_sample else None
                 )
-        small = tuple(
-            size if axis in self.class_axes and "class_weight" in self.options else 1
-            for axis, size in enumerate(x.shape)
-        )
+
+    def _probe(self) -> np.dtype[Any]:
+        """Runs one sample, so that a bad option fails now and not in a worker."""
+        whole = self.class_axes if "class_weight" in self.options else ()
+        row = [size if axis in whole else 1 for axis, size in enumerate(self.first.shape)]
         probes = {
-            name: np.ones(
-                (1,) * len(samples) if name in self.per_sample_inputs else small, each.dtype
-            )
+            name: np.zeros(self._of_samples(row), each.dtype)
+            if name in self.per_sample_inputs
+            else np.ones(row, each.dtype)
             for name, each in self.inputs.items()
         }
-        if self.has_labels:
-            probes["target"][...] = 0
         quiet = {"reduction": "sum"} if self.options.get("reduction") == "mean" else {}
-        self.dtype = np.asarray(self.loss(**probes, **self.options | quiet)).dtype
+        return np.asarray(self.loss(**probes, **self.options | quiet)).dtype
 
     def _map(
         self,
         function: Callable[[Options], Any],
-        whole_rows: bool,
         single: Collection[int],
         dtype: Any,
+        whole_rows: bool = True,
     ) -> Any:
         """`function` gets a block's keyword arguments, and returns size 1 on `single` axes."""
         x = with_whole_rows(self.first, self.class_axes) if whole_rows else self.first
-        of_samples = tuple(
-            sizes for axis, sizes in enumerate(x.chunks) if axis not in self.class_axes
-        )
         lined_up = [
-            da.expand_dims(chunked_as(each, of_samples), self.class_axes)
+            da.expand_dims(chunked_as(each, self._of_samples(x.chunks)), self.class_axes)
             if name in self.per_sample_inputs
             else chunked_as(each, x.chunks)
             for name, each in self.inputs.items()
         ]
-        names, per_sample, class_axes, options = (
-            list(self.inputs),
-            self.per_sample_inputs,
-            self.class_axes,
-            self.options,
-        )
-
-        def on_block(*blocks: Array, block_info: Any) -> Any:
-            arguments = {
-                name: np.squeeze(block, class_axes) if name in per_sample else block
-                for name, block in zip(names, blocks, strict=True)
-            }
-            try:
-                return function(arguments | options)
-            except BadValueError as error:
-                starts = [start for start, _ in block_info[0]["array-location"]]
-                if len(error.args[1]) < len(starts):
-                    starts = [start for axis, start in enumerate(starts) if axis not in class_axes]
-                raise error.moved_by(starts) from None
-
-        chunks = [
+        added = {
+            name: self.class_axes if name in self.per_sample_inputs else () for name in self.inputs
+        }
+        on_block = functools.partial(_on_block, function, added, self.options)
+        chunks = tuple(
             (1,) * len(sizes) if axis in single else sizes for axis, sizes in enumerate(x.chunks)
-        ]
+        )
         meta = np.empty((0,) * x.ndim, dtype)
-        return da.map_blocks(on_block, *lined_up, chunks=tuple(chunks), dtype=meta.dtype, meta=meta)
+        return da.map_blocks(on_block, *lined_up, chunks=chunks, dtype=meta.dtype, meta=meta)
 
     def per_sample(self) -> Any:
         loss, dropped = self.loss, self.class_axes if "reduction" in self.options else ()
         result = self._map(
-            lambda arguments: np.expand_dims(loss(**arguments), dropped),
-            True,
-            single=dropped,
-            dtype=self.dtype,
+            lambda given: np.expand_dims(loss(**given), dropped), dropped, self.dtype
         )
         return result.squeeze(dropped)
 
     def total(self) -> Any:
-        loss, ndim, class_axes, has_labels = (
-            self.loss,
-            self.first.ndim,
-            self.class_axes,
-            self.has_labels,
-        )
+        loss, ndim = self.loss, self.first.ndim
+        weigh = functools.partial(_total_weight, self.class_axes, self.has_labels)
         as_sum = {"reduction": "sum"} if "reduction" in self.options else {}
 
-        def loss_and_weight(arguments: Options) -> Array:
-            weight = _total_weight(arguments, class_axes, has_labels)
-            return np.full((1,) * ndim, complex(loss(**arguments | as_sum), weight))
+        def loss_and_weight(given: Options) -> Array:
+            return np.full((1,) * ndim, complex(loss(**given | as_sum), weigh(given)))
 
         # The two parts of a complex number carry both sums through Dask's own tree.
-        sums = self._map(loss_and_weight, True, single=range(ndim), dtype=complex).sum()
-        return (
-            sums.map_blocks(_mean, dtype=float)
-            if self.options.get("reduction") == "mean"
-            else sums.real
-        )
+        sums = self._map(loss_and_weight, range(ndim), complex).sum()
+        is_mean = self.options.get("reduction") == "mean"
+        return sums.map_blocks(_mean, dtype=float) if is_mean else sums.real
 
     def reduce_twice(self) -> Any:
         """A norm is the norm of its blocks' norms, and likewise logsumexp, so rows stay chunked."""
@@ -187,17 +156,31 @@ class _BlockCall:
         def partial(arguments: Options) -> Array:
             return np.array(loss(**arguments | {"keepdims": not is_scalar}), ndmin=ndim)
 
-        parts = self._map(partial, False, single=axes, dtype=self.dtype)
+        parts = self._map(partial, axes, self.dtype, whole_rows=False)
         options = {} if loss is fl.logsumexp else {"ord": self.options["ord"] or 1}
         combine = fl.logsumexp if loss is fl.logsumexp else fl.norm
         second = _BlockCall(combine, {"x": parts}, options | {"axis": axes, "keepdims": True})
-        result = second._map(
-            lambda arguments: np.asarray(combine(**arguments)), True, single=axes, dtype=self.dtype
-        )
+        result = second._map(lambda given: np.asarray(combine(**given)), axes, self.dtype)
         return result if keepdims else result.squeeze(axes)
 
 
-def _total_weight(arguments: Options, class_axes: tuple[int, ...], has_labels: bool) -> float:
+def _on_block(
+    function: Callable[[Options], Any],
+    added_axes: dict[str, tuple[int, ...]],
+    options: Options,
+    *blocks: Array,
+    block_info: Any,
+) -> Any:
+    named = zip(added_axes.items(), blocks, strict=True)
+    try:
+        return function({name: np.squeeze(block, axes) for (name, axes), block in named} | options)
+    except BadValueError as error:
+        starts = [start for start, _ in block_info[0]["array-location"]]
+        added = added_axes.get(error.args[0], ())
+        raise error.moved_by([s for i, s in enumerate(starts) if i not in added]) from None
+
+
+def _total_weight(class_axes: tuple[int, ...], has_labels: bool, arguments: Options) -> float:
     shape, weights = next(iter(arguments.values())).shape, arguments.get("sample_weight")
     if has_labels:  # against log-probabilities of -1, the loss is the weight
         shared = {

@@ -12,7 +12,7 @@ import numpy as np
 
 from .._core import as_array, axis_index
 from .._errors import BadValueError, require, shape_mismatch
-from .._slices import sample_slices
+from .._slices import broadcast, sample_slices
 from .._types import Array, Input
 from ._summaries import Sequences
 
@@ -54,14 +54,7 @@ def line_up(given: dict[str, Input], axis: int) -> tuple[dict[str, Any], int]:
     samples = logits.shape[:axis] + logits.shape[axis + 1 :]
     for name, array in others:
         if name == "mask":
-            padded = array.shape + (1,) * (len(samples) - len(array.shape))
-            if len(padded) > len(samples) or any(
-                a not in (1, b) for a, b in zip(padded, samples, strict=True)
-            ):
-                raise ValueError(
-                    f"mask has shape {array.shape}; expected the leading axes of {samples}"
-                )
-            arrays[name] = np.broadcast_to(array.reshape(padded), samples)
+            arrays[name] = broadcast(array, samples, name, leading=True)
         elif array.shape != (samples if name == "target" else logits.shape):
             raise shape_mismatch(
                 (first, name),
