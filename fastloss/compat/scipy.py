@@ -25,6 +25,7 @@ __all__ = [
 _WEIGHTED_LOGSUMEXP = Kernel("weighted_logsumexp", "a", "b")
 _ENTROPY = Kernel("entropy", "pk")
 _KL = Kernel("kl_divergence", "pk", "qk")
+_SCALARS_ARE_WEAK = np.lib.NumpyVersion(np.__version__) >= "2.0.0"
 _PROMOTE_TO_FLOAT64 = "ilq"  # SciPy computes smaller and unsigned integers in other types
 
 
@@ -70,7 +71,7 @@ def logsumexp(
         return (value, np.ones_like(value)[()]) if return_sign else value
     a, b = _pair(a, b)
     value, sign = _WEIGHTED_LOGSUMEXP.reduce_rows(a, axis, keepdims, 0.0, b, with_second=True)
-    return (value, sign) if return_sign else np.where(sign < 0, np.nan, value)[()]
+    return (value, sign) if return_sign else np.where(sign < 0, value.dtype.type(np.nan), value)[()]
 
 
 def entropy(
@@ -91,6 +92,8 @@ def entropy(
         )
         unit = 1.0 if base is None else math.log(base)
         require(unit)
+        # Before NumPy 2, the type of that result depends on how SciPy reshapes a scalar.
+        require(_SCALARS_ARE_WEAK or base is None or not keepdims)
         if qk is None:
             nats = _ENTROPY.reduce_rows(
                 reals(pk, "fd" + _PROMOTE_TO_FLOAT64), axis, keepdims, finite=True
@@ -109,7 +112,7 @@ def entropy(
                 )
             )
             nats = _KL.reduce_rows(p, axis, keepdims, 0.0, q, finite=True)
-        return nats if base is None else nats / nats.dtype.type(unit)
+        return nats if base is None else nats / unit
     except NOT_SERVED:
         pass
     import scipy.stats  # slow to import, and seldom needed

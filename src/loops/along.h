@@ -63,7 +63,7 @@ INLINE void open_along(worker *w, const worker *lead, const call *request, int r
     int64_t lookahead = rows_to_prefetched_batch(lead, request->first) * sample_stride(array);
     const bool is_near = fetches_next_span(p, array, s);
     if (is_near) {
-        lookahead = columns * class_stride(array);
+        lookahead = (s->is_staged ? columns : TILE) * class_stride(array);
         s->ahead_shift = 0, s->ahead_step = LANES * class_stride(array);
     }
 

@@ -96,10 +96,11 @@ INLINE void equip(worker *w, plan *p, arena *from, bool leads) {
         w->results[i] = has_role(p->job, FL_RESULT + i) ? take(from, per_row) : NULL;
     for (int role = 0; role < STREAMS; role++) {
         w->tiles[role] = take(from, p->streams >> role & 1 ? per_tile : 0);
-        w->window.streams[role].at[0] = NULL;
-        w->window.streams[role].ahead[0] = 0;
-        w->window.streams[role].holds_row = w->window.streams[role].paces_row = -1;
-        w->window.streams[role].effort = MAIN_EFFORT;
+        stream *s = &w->window.streams[role];
+        s->at[0] = NULL;
+        s->ahead[0] = s->step = s->ahead_step = s->ahead_batch_step = s->ahead_shift = 0;
+        s->holds_row = s->paces_row = -1;
+        s->effort = s->last_effort = MAIN_EFFORT;
     }
     w->spare = take(from, p->traversal == ALONG ? 0 : per_tile);
     w->notebooks = take(from, p->traversal == ACROSS ? groups * sizeof(notebook) : 0);
