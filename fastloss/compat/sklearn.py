@@ -163,6 +163,7 @@ def _regression(
     # Lists and data frames have no dtype of their own, and so no say.
     dtypes = (getattr(given, "dtype", None) for given in (y_true, y_pred, sample_weight))
     floating = [dtype for dtype in dtypes if dtype is not None and dtype.kind == "f"]
+    require(all(dtype.isnative for dtype in floating))  # whether others count varies with NumPy
     return errors.astype(np.result_type(*floating or [np.float64]))
 
 
