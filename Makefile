@@ -40,10 +40,10 @@ bench: $(VENV)/extra-bench
 	$(BIN)/python benches/race.py standard --save $(RESULTS)/standard.json
 
 bench-sweep: $(VENV)/extra-bench
-	$(BIN)/python benches/race.py widths --save $(RESULTS)/widths.json
-	$(BIN)/python benches/race.py sweep --count 75 --seed 101 --save $(RESULTS)/sweep.json
-	$(BIN)/python benches/race.py sweep --count 25 --seed 102 --threads 1 --save $(RESULTS)/one-thread.json
-	$(BIN)/python benches/race.py sweep --count 25 --seed 103 --avx2 --save $(RESULTS)/avx2.json
+	$(BIN)/python benches/race.py widths --rounds 3 --save $(RESULTS)/widths.json
+	$(BIN)/python benches/race.py sweep --count 75 --seed 101 --rounds 3 --save $(RESULTS)/sweep.json
+	$(BIN)/python benches/race.py sweep --count 25 --seed 102 --rounds 3 --threads 1 --save $(RESULTS)/one-thread.json
+	$(BIN)/python benches/race.py sweep --count 25 --seed 103 --rounds 3 --avx2 --save $(RESULTS)/avx2.json
 
 bench-pytest: $(VENV)/extra-bench
 	mkdir -p $(RESULTS)

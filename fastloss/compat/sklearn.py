@@ -160,11 +160,12 @@ def _regression(
         return float(np.average(errors, weights=per_output))
     if multioutput == "uniform_average":
         return float(errors.sum()) / len(errors)
-    # Lists and data frames have no dtype of their own, and so no say.
-    dtypes = (getattr(given, "dtype", None) for given in (y_true, y_pred, sample_weight))
-    floating = [dtype for dtype in dtypes if dtype is not None and dtype.kind == "f"]
-    require(all(dtype.isnative for dtype in floating))  # whether others count varies with NumPy
-    return errors.astype(np.result_type(*floating or [np.float64]))
+    # What float32 gives when mixed with anything else varies with scikit-learn's version.
+    if all(x is None or x.dtype.char != "f" for x in (truth, pred, weights)):
+        return errors
+    given = [x for x in (y_true, y_pred, sample_weight) if x is not None]
+    require(all(getattr(x, "dtype", None) == np.float32 for x in given))
+    return errors.astype(np.float32)
 
 
 @falls_back_to(sklearn.metrics.mean_absolute_error)
