@@ -1,4 +1,5 @@
 import statistics
+import time
 
 import pytest
 
@@ -11,11 +12,12 @@ RATIOS = []
 def side_by_side(benchmark, request):
     """Benchmarks a call, and times others against it in alternation, since machines drift."""
 
-    def run(ours, rounds=7, notes=None, **others):
-        times = [
-            [seconds_per_call(call, 0.02) for call in (ours, *others.values())]
-            for _ in range(rounds)
-        ]
+    def run(ours, rounds=7, notes=None, pause=0, **others):
+        def timed(call):
+            time.sleep(pause)  # lets another library's idle threads stop spinning
+            return seconds_per_call(call, 0.02)
+
+        times = [[timed(call) for call in (ours, *others.values())] for _ in range(rounds)]
         own, *theirs = map(statistics.median, zip(*times, strict=True))
         ratios = {
             name: round(seconds / own, 2) for name, seconds in zip(others, theirs, strict=True)

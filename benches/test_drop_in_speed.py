@@ -1,6 +1,7 @@
 """Each drop-in against its original, in float64, and against the memory limit."""
 
 import functools
+import time
 
 import numpy as np
 import pytest
@@ -72,8 +73,12 @@ def test_drop_in(case, all_calls, side_by_side):
         functools.partial(f, *arrays, **options) for f in (getattr(module, name), original)
     )
     expected, others = theirs(), {"original": theirs}
+    pause = 0.2 if case == "norm" else 0  # the original runs on BLAS's threads
     if arrays[-1].size >= 1_000_000:
+        time.sleep(pause)
         writes = np.shape(expected) == arrays[0].shape
         read = [*arrays[writes:], *(x for x in options.values() if np.ndim(x))]
         others["limit"] = bind_limit(read, arrays[0] if writes else None, False)
-    np.testing.assert_allclose(side_by_side(ours, 5, **others), expected, rtol=1e-10, atol=1e-15)
+    np.testing.assert_allclose(
+        side_by_side(ours, 5, pause=pause, **others), expected, rtol=1e-10, atol=1e-15
+    )
