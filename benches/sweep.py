@@ -5,7 +5,7 @@ import random
 
 from fastloss.workloads import SIGNATURES, TRANSFORMS, Workload
 
-# Where the traversal, the batch or the span changes, in one build or another.
+# Widths on either side of these give full and nearly empty last vectors, batches and spans.
 SWITCHES = [4, 16, 32, 128, 256, 2048, 4096, 131072]
 WIDTHS = [
     Workload("cross_entropy", ((1 << 24) // width, width))

@@ -108,17 +108,26 @@ class Case:
         """Holds a result to the promised accuracy."""
         if result is None:
             result = self.function(*arrays, **options)
-        relative = (OF_KL if self.name == "kl_divergence_with_logits" else RELATIVE)[dtype]
-        absolute = relative * SMALLEST[dtype]
-        if self.name == "kl_divergence_with_logits":
-            absolute = relative * 1e-9
-        if self.name in ("kl_divergence", "entropy", "cross_entropy_with_probs"):
-            absolute = OF_PROBABILITIES[dtype]
+        is_kl = self.name == "kl_divergence_with_logits"
+        of_probabilities = self.name in ("kl_divergence", "entropy", "cross_entropy_with_probs")
+        relative, exact = (OF_KL if is_kl else RELATIVE)[dtype], self.exact(arrays, options)
+        # Below this size, the error is relative to it instead of to the result.
+        floor = 1e-9 if is_kl else SMALLEST[dtype]
         if self.subtracts:
-            sizes = np.abs(arrays[0].astype(float))
-            absolute = relative * np.max(sizes, where=np.isfinite(sizes), initial=1)
-        exact = self.exact(arrays, options)
+            floor = largest_operands(arrays, options, np.shape(exact))
+        absolute = relative * np.maximum(floor - np.abs(exact), 0)
+        if of_probabilities:
+            absolute = OF_PROBABILITIES[dtype]
         assert_close(result, exact, relative, absolute, SMALLEST[dtype])
+
+
+def largest_operands(arrays, options, shape):
+    """Of each sample, or of all where they are reduced. Margins and constants are about 1."""
+    sizes = np.abs(arrays[0].astype(float))
+    sizes = np.where(np.isfinite(sizes), sizes, 1)
+    if not shape or options.get("sample_weight") is not None:
+        return sizes.max(initial=1)
+    return sizes.max(options.get("axis", ()), initial=1).reshape(shape)
 
 
 def assert_close(result, exact, relative, absolute=0.0, smallest=0.0):
