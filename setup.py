@@ -29,6 +29,8 @@ FLAGS = [
     "-fno-strict-aliasing",
     "-fvisibility=hidden",
 ]
+# GCC then interleaves the vectors of an unrolled loop, which Clang does unasked.
+INTERLEAVE = ["-fschedule-insns", "-fsched-pressure"]
 # Linking with any of these turns on flush-to-zero in the whole process.
 FAST_MATH = {"-Ofast", "-ffast-math", "-funsafe-math-optimizations"}
 
@@ -48,7 +50,8 @@ class BuildVariants(build_ext):
         ext.extra_link_args = openmp
 
         sets = instruction_sets()
-        variants = [(isa, flags, bits) for isa, flags in sets.items() for bits in (32, 64)]
+        tuning = INTERLEAVE if self.accepts("int probe;", [*INTERLEAVE, "-Werror"]) else []
+        variants = [(isa, flags + tuning, bits) for isa, flags in sets.items() for bits in (32, 64)]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             ext.extra_objects = list(pool.map(lambda each: self.compile_kernels(*each), variants))
         super().build_extension(ext)
@@ -70,14 +73,16 @@ class BuildVariants(build_ext):
             return os.environ["FASTLOSS_OPENMP"] != "0"
         if sys.platform == "darwin":  # a second libomp beside torch's is reported to crash
             return False
+        source = "#include <omp.h>\nint probe(void) { return omp_get_max_threads(); }"
+        return self.accepts(source, ["-fopenmp"])
+
+    def accepts(self, source: str, flags: list[str]) -> bool:
         with tempfile.TemporaryDirectory() as folder:
             probe = Path(folder, "probe.c")
-            probe.write_text(
-                "#include <omp.h>\nint probe(void) { return omp_get_max_threads(); }\n"
-            )
+            probe.write_text(source + "\n")
             try:
-                objects = self.compiler.compile([str(probe)], folder, extra_postargs=["-fopenmp"])
-                self.compiler.link_shared_lib(objects, "probe", folder, extra_postargs=["-fopenmp"])
+                objects = self.compiler.compile([str(probe)], folder, extra_postargs=flags)
+                self.compiler.link_shared_lib(objects, "probe", folder, extra_postargs=flags)
             except (CompileError, LinkError):
                 return False
         return True

@@ -115,6 +115,16 @@ typedef struct {
     int end;
 } share;
 
+/* Takes a quarter of what is left: few atomic operations, and still an even finish. */
+static bool claim(share *from, int *first, int *end) {
+    const int left = from->end - atomic_load_explicit(&from->next, memory_order_relaxed);
+    if (left <= 0) return false;
+    const int count = left / 4 + 1;
+    *first = atomic_fetch_add(&from->next, count);
+    *end = smaller(*first + count, from->end);
+    return true;
+}
+
 void fl_parallel_for(int tasks, int threads, fl_task *run, void *context) {
     threads = smaller(threads, tasks);
     if (threads < 2 || atomic_exchange(&team_busy, true)) {
@@ -137,7 +147,8 @@ void fl_parallel_for(int tasks, int threads, fl_task *run, void *context) {
         float_mode found = enter_default_float_mode();
         for (int i = 0; i < threads && thread < threads; i++) {
             share *from = &shares[(thread + i) % threads];
-            for (int task; (task = from->next++) < from->end;) run(context, task, thread);
+            for (int task, end; claim(from, &task, &end);)
+                while (task < end) run(context, task++, thread);
         }
         restore_float_mode(found);
     }

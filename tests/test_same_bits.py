@@ -36,6 +36,18 @@ def test_any_thread_count(case, dtype, rng, set_threads):
         assert len(found) == 1
 
 
+@each_case(lambda case: has_gradient(case) and case.name != "nll_loss")
+def test_with_or_without_the_gradient(case, dtype, rng):
+    """nll_loss walks its rows only for a gradient, so it adds them in another order then."""
+    for shape in [(3000, 7), (150, 700), (40, 3000)]:
+        for layout in (contiguous, fortran):
+            arrays = [layout(x) for x in case.arrays(rng, shape, dtype)]
+            options = case.keywords(shape, reduction="sum")
+            np.testing.assert_array_equal(
+                results(case, arrays, options)[0], case.function(*arrays, **options)
+            )
+
+
 @each_case(is_per_sample)
 def test_any_batch(case, isa, dtype, rng):
     for shape in [(1100, 3), (70, 40), (70, 100), (300, 150), (7, 9000)]:

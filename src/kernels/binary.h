@@ -7,16 +7,18 @@ INLINE vec sigmoid_from(vec x, vec decay) {
     return choose(less(x, ZERO), decay, ONE) / (1 + decay);
 }
 INLINE vec decay_of(vec x) { return vexp(-vabs(x)); }
-INLINE mask outside_unit(vec x) { return less(x, ZERO) | less(ONE, x); }
+INLINE mask outside_unit(vec x) { return less(vmin(x, 1 - x), ZERO); }
 
-ELEMENT_KERNEL(sigmoid, 0) { return (outcome){.value = sigmoid_from(at.x, decay_of(at.x))}; }
+ELEMENT_KERNEL(sigmoid, NO_GRADIENT) {
+    return (outcome){.value = sigmoid_from(at.x, decay_of(at.x))};
+}
 
-ELEMENT_KERNEL(log_sigmoid, 0) {
+ELEMENT_KERNEL(log_sigmoid, NO_GRADIENT) {
     return (outcome){.value = vmin(at.x, ZERO) - log1p_of_unit(decay_of(at.x))};
 }
 
 /* Option 0: give NaN outside [0, 1] instead of failing. */
-ELEMENT_KERNEL(logit, 0) {
+ELEMENT_KERNEL(logit, NO_GRADIENT) {
     vec rest = 1 - at.x;
     vec lost = (1 - rest) - at.x; /* matters just below 1/2, where log(rest + lost) adds 2 lost */
     vec value = log_ratio(at.x, rest) - 2 * lost;
@@ -32,51 +34,50 @@ typedef struct {
 INLINE sides sides_of(item at, const settings *set) {
     vec sharp = splat(set->sharp), spread = splat(set->spread);
     sides s = {at.y, 1 - at.y, outside_unit(at.y)};
-    if (set->smoothing) {
-        s.positive = mul_add(s.positive, sharp, spread);
-        s.negative = mul_add(s.negative, sharp, spread);
-    }
-    if (set->has_z) {
-        s.positive *= at.z;
-        s.bad |= less(at.z, ZERO) | ~is_finite(at.z);
-    }
-    return s;
+    if (!set->is_adjusted) return s;
+    return (sides){mul_add(s.positive, sharp, spread) * at.z, mul_add(s.negative, sharp, spread),
+                   s.bad | ~is_weight(at.z)};
 }
 
 /* -log sigmoid(x) = max(-x, 0) + log1p(exp(-|x|)), and likewise for -x. */
-ELEMENT_KERNEL(binary_cross_entropy_with_logits, 0) {
+ELEMENT_KERNEL(binary_cross_entropy_with_logits, ADJUSTABLE) {
     sides s = sides_of(at, set);
     vec decay = decay_of(at.x);
     mask below = less(at.x, ZERO);
     vec wrong = choose(below, s.positive, s.negative),
         right = choose(below, s.negative, s.positive);
     vec slope = (wrong - right * decay) / (1 + decay);
-    return (outcome){mul_add(wrong + right, log1p_of_unit(decay), times_or_zero(wrong, vabs(at.x))),
-                     choose(below, -slope, slope), s.bad};
+    return (outcome){
+        .value = mul_add(wrong + right, log1p_of_unit(decay), times_or_zero(wrong, vabs(at.x))),
+        .gradient = choose(below, -slope, slope),
+        .bad = s.bad};
 }
 
 /* Options 0 and 1 are log(eps) and log(1 - eps): clipping logarithms works where 1 - eps rounds to
  * 1. */
 INLINE vec clip_log(vec log, const settings *set) {
-    if (!set->option[1]) return log;
     return vmin(splat(set->option[1]), vmax(splat(set->option[0]), log));
 }
 
-ELEMENT_KERNEL(binary_cross_entropy, 0) {
+ELEMENT_KERNEL(binary_cross_entropy, ADJUSTABLE) {
     sides s = sides_of(at, set);
     /* A target of 0 or 1 needs one logarithm. */
     mask is_negative = equal(s.positive, ZERO);
-    vec log = log_of_sum(keep(is_negative, ONE), choose(is_negative, -at.x, at.x));
+    vec rest = 1 - at.x, lost = (1 - rest) - at.x;
+    vec log = log_corrected(choose(is_negative, rest, at.x), keep(is_negative, lost), true);
     vec clipped = clip_log(log, set);
     vec value = 0 - times_or_zero(choose(is_negative, s.negative, s.positive), clipped);
     mask is_soft = ~is_negative & differs(s.negative, ZERO),
          is_flat = less(log, clipped) | less(clipped, log);
-    if (any(is_soft)) {
-        log = vlog1p(-at.x), clipped = clip_log(log, set);
+    if (at.is_thorough) {
+        log = log_corrected(rest, lost, true), clipped = clip_log(log, set);
         value -= keep(is_soft, s.negative * clipped);
         is_flat |= is_soft & (less(log, clipped) | less(clipped, log));
     }
-    vec slope = keep(differs(s.negative, ZERO), s.negative / (1 - at.x)) -
-                keep(~is_negative, s.positive / at.x);
-    return (outcome){value, keep(~is_flat, slope), s.bad | outside_unit(at.x)};
+    vec slope =
+        keep(differs(s.negative, ZERO), s.negative / rest) - keep(~is_negative, s.positive / at.x);
+    return (outcome){.value = value,
+                     .gradient = keep(~is_flat, slope),
+                     .bad = s.bad | outside_unit(at.x),
+                     .unfinished = is_soft};
 }

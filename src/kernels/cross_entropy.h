@@ -5,7 +5,7 @@
 
 /* A class's share of the target: smoothed and weighted, from a label or a distribution. */
 INLINE vec target_at(item at, vec label, const settings *set) {
-    vec given = set->has_labels ? keep(equal(at.column, label), ONE) : at.y;
+    vec given = choose(equal(at.column, label), ONE, at.y); /* without labels, the label is -1 */
     return mul_add(given, splat(set->sharp), splat(set->spread)) * at.z;
 }
 
@@ -13,13 +13,13 @@ typedef struct {
     vec shift, per_exp, label, at_label, weight;
 } label_slope;
 
-MAP(write_label_slope, READS_X, label_slope) {
-    vec probability = exp_gap(at.x, given.shift, set) * given.per_exp;
+MAP(write_label_slope, READS_X | RECALLS, label_slope) {
+    vec probability = exp_again(at, given.shift, set) * given.per_exp;
     return choose(equal(at.column, given.label), given.at_label, probability) * given.weight;
 }
 
 /* -log softmax(x)[label] */
-ROW_KERNEL(cross_entropy, 0) {
+ROW_KERNEL(cross_entropy, REUSES_TERMS) {
     /* Shifting by the target's own logit saves the pass that finds the maximum. That only fails
      * where another logit is far above it. */
     vec target = picked(b, FL_X);
@@ -41,9 +41,9 @@ typedef struct {
     vec shift, label;
 } shift_and_label;
 
-REDUCTION(soft_sums, READS_X | MAY_READ_Y | READS_Z | MAIN_PASS, shift_and_label, "++++<", all,
-          others, mass, gaps, lowest_target) {
-    add_exp(&total->all, &total->others, at.x, given.shift, set);
+REDUCTION(soft_sums, READS_X | MAY_READ_Y | READS_Z | KEEPS | MAIN_PASS, shift_and_label, "++++<",
+          all, others, mass, gaps, lowest_target) {
+    *at.kept = add_exp(&total->all, &total->others, at.x, given.shift, set);
     vec target = target_at(at, given.label, set);
     total->mass += target;
     total->gaps = add_product(total->gaps, target, half_gap(at.x, given.shift));
@@ -54,13 +54,13 @@ typedef struct {
     vec shift, per_exp, label, weight;
 } soft_slope;
 
-MAP(write_soft_slope, READS_X | MAY_READ_Y | READS_Z, soft_slope) {
-    vec expected = exp_gap(at.x, given.shift, set) * given.per_exp;
+MAP(write_soft_slope, READS_X | MAY_READ_Y | READS_Z | RECALLS, soft_slope) {
+    vec expected = exp_again(at, given.shift, set) * given.per_exp;
     return (expected - target_at(at, given.label, set)) * given.weight;
 }
 
 /* -sum target log softmax(x), for distributions and for smoothed labels. */
-ROW_KERNEL(soft_cross_entropy, WEIGHS_CLASSES) {
+ROW_KERNEL(soft_cross_entropy, WEIGHS_CLASSES | REUSES_TERMS) {
     vec top = row_max(b);
     soft_sums_totals sums = soft_sums(b, (shift_and_label){top, b->label});
     reject(b, less(sums.lowest_target, ZERO));
@@ -113,7 +113,7 @@ MAP(write_two_slopes, 0, two_slopes) {
 ROW_KERNEL(cross_entropy_with_probs, CHEAP) {
     vec target = picked(b, FL_X), others;
     mass row = mass_beside(b, target, &others);
-    vec loss = surprise(row, target) + sum_error(row, target * row.scale, others);
+    vec loss = surprise(row, target) + sum_error(row.sum, target * row.scale, others);
     if (set->has_output) {
         vec weight = keep(not_less(splat(set->option[0]), loss), b->weight);
         write_two_slopes(b,
@@ -129,7 +129,7 @@ REDUCTION(target_surprise, READS_X | READS_Y | READS_Z | MAIN_PASS, mass, "++++<
     vec cost = surprise(given, choose(equal(target, ZERO), ONE, at.x));
     total->sum = mul_add(target, vmin(cap, cost), total->sum);
     total->uncapped = add_if(not_less(cap, cost), total->uncapped, target);
-    add_by_size(&total->major, &total->minor, at.x * given.scale, given);
+    add_by_size(&total->major, &total->minor, at.x * given.scale, given.sum);
     total->lowest_target = vmin(at.y, total->lowest_target);
 }
 
@@ -153,7 +153,7 @@ ROW_KERNEL(soft_cross_entropy_with_probs, 0) {
     if (set->has_output)
         write_probability_slope(
             b, (probability_slope){row, sums.uncapped / row.sum * row.scale, b->weight});
-    return vmax(ZERO, sums.sum + sums.uncapped * sum_error(row, sums.major, sums.minor));
+    return vmax(ZERO, sums.sum + sums.uncapped * sum_error(row.sum, sums.major, sums.minor));
 }
 
 REDUCTION(range_and_sum, READS_X | MAIN_PASS, nothing, "+<>", sum, lowest, highest) {

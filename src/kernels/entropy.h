@@ -39,10 +39,22 @@ ROW_KERNEL(entropy_with_logits, 0) {
     return entropy_from(n, sums.moment, set);
 }
 
-REDUCTION(own_surprise, READS_X | MAIN_PASS, mass, "+++", sum, major, minor) {
-    vec scaled = at.x * given.scale;
-    total->sum = mul_add(scaled, surprise(given, choose(equal(at.x, ZERO), ONE, at.x)), total->sum);
-    add_by_size(&total->major, &total->minor, scaled, given);
+/* From probabilities: H = log(sum x) - sum(x log x) / sum x. Most rows need one pass; those where
+ * that cancels are divided by their sum first. */
+typedef struct {
+    vec scale, per_sum;
+} normalization;
+
+REDUCTION(information, READS_X | MAIN_PASS, normalization, "+++<", sum, major, minor, lowest) {
+    vec p = at.x * given.scale * given.per_sum;
+    total->sum = mul_add(p, vlog(vmax(p, LOWEST_TAME)), total->sum);
+    add_by_size(&total->major, &total->minor, p, ONE);
+    total->lowest = vmin(at.x, total->lowest);
+}
+
+INLINE vec entropy_of(information_totals terms) {
+    vec sum = terms.major + terms.minor;
+    return vmax(ZERO, (vlog(sum) - terms.sum / sum) + sum_error(sum, terms.major, terms.minor));
 }
 
 typedef struct {
@@ -55,9 +67,18 @@ MAP(write_surprise_slope, READS_X, surprise_slope) {
 }
 
 ROW_KERNEL(entropy, 0) {
-    mass row = row_mass(b);
-    own_surprise_totals sums = own_surprise(b, row);
-    vec mean = sums.sum / row.sum;
-    if (set->has_output) write_surprise_slope(b, (surprise_slope){row, mean, b->weight / row.sum});
-    return vmax(ZERO, mean + sum_error(row, sums.major, sums.minor));
+    information_totals plain = information(b, (normalization){ONE, ONE});
+    reject(b, less(plain.lowest, ZERO));
+    mass row = {plain.major + plain.minor, ONE, ZERO};
+    vec entropy = entropy_of(plain);
+    mask is_settled = is_moderate(row.sum) & less(vabs(vlog(row.sum)), 8 * entropy + (real)0.125);
+    if (any_live(b, ~is_settled)) {
+        mass summed = row_mass(b);
+        row = (mass){choose(is_settled, row.sum, summed.sum), summed.scale, summed.exponent};
+        vec careful = entropy_of(information(b, (normalization){row.scale, 1 / row.sum}));
+        entropy = choose(is_settled, entropy, careful);
+    }
+    if (set->has_output)
+        write_surprise_slope(b, (surprise_slope){row, entropy, b->weight / row.sum});
+    return entropy;
 }

@@ -3,20 +3,24 @@
 #include "../loops/elements.h"
 #include "../loops/rows.h"
 
+/* A mask, because a branch in so short a step would cost more than the step. */
+INLINE mask is_squared(const settings *set) { return less(ZERO, splat(set->option[1])); }
+
 INLINE vec hinge_cost(vec excess, const settings *set) {
-    return set->option[1] ? excess * excess : excess;
+    return choose(is_squared(set), excess * excess, excess);
 }
 
 INLINE vec hinge_slope(vec excess, const settings *set) {
-    return set->option[1] ? 2 * excess : sign(excess);
+    return choose(is_squared(set), 2 * excess, sign(excess));
 }
 
 /* A target of 1 is positive; 0 and -1 are negative. */
 ELEMENT_KERNEL(hinge, CHEAP) {
     vec side = choose(equal(at.y, ZERO), -ONE, at.y);
     vec excess = vmax(ZERO, set->option[0] - side * at.x);
-    return (outcome){hinge_cost(excess, set), -side * hinge_slope(excess, set),
-                     less(ZERO, vabs(vabs(side) - 1))};
+    return (outcome){.value = hinge_cost(excess, set),
+                     .gradient = -side * hinge_slope(excess, set),
+                     .bad = less(ZERO, vabs(vabs(side) - 1))};
 }
 
 REDUCTION(find_label, READS_Y, nothing, "+++", label, ones, others) {

@@ -190,8 +190,7 @@ ROW_KERNEL(kl_divergence, 0) {
     reject(b, less(plain.lowest, ZERO));
     vec log_sums = vlog1p(plain.excess / plain.p);
     vec kl = vmax(ZERO, plain.sum / plain.p - exp_remainder(log_sums));
-    mask is_settled = less(vabs(log_sums), splat(0x1p-6)) & less(splat(1 / MODERATE), plain.p) &
-                      less(plain.p, splat(MODERATE));
+    mask is_settled = less(vabs(log_sums), splat(0x1p-6)) & is_moderate(plain.p);
     bool must_balance = any_live(b, ~is_settled);
     if (!must_balance && !set->has_output) return kl;
 
@@ -205,7 +204,7 @@ ROW_KERNEL(kl_divergence, 0) {
 }
 
 /* x log(x / y), one term of a KL: 0 where x is 0, and infinite where either is negative. */
-ELEMENT_KERNEL(relative_entropy, 0) {
+ELEMENT_KERNEL(relative_entropy, NO_GRADIENT) {
     mask empty = equal(at.x, ZERO);
     vec term = at.x * log_ratio(choose(empty, ONE, at.x), choose(empty, ONE, at.y));
     term = choose(less(at.x, ZERO) | less(at.y, ZERO) | (equal(at.y, ZERO) & ~empty), splat(INF),

@@ -11,9 +11,13 @@ typedef struct {
 
 enum { RESCALE_EXPONENT = BY_PRECISION(90, 700) };
 #define RESCALE BY_PRECISION(0x1p90f, 0x1p700)
-#define MODERATE                                                                                   \
-    BY_PRECISION(0x1p60f, 0x1p400) /* the quotient of two moderate sums is in range                \
-                                    */
+/* The quotient of two moderate sums is in range. */
+#define MODERATE BY_PRECISION(0x1p60f, 0x1p400)
+
+/* With a margin, so that rescale() agrees however the sum was rounded. */
+INLINE mask is_moderate(vec sum) {
+    return less(splat(2 / MODERATE), sum) & less(sum, splat(MODERATE / 2));
+}
 
 /* Chooses the scale for a row whose plain sum is known, and says whether it must be summed again.
  */
@@ -66,13 +70,11 @@ INLINE vec surprise(mass row, vec x) {
 
 /* Where one class holds nearly everything, the sum's rounding is most of that class's surprise.
  * Summing it apart from the rest recovers what was lost. */
-INLINE void add_by_size(vec *major, vec *minor, vec scaled, mass row) {
-    mask is_major = less(row.sum * HALF, scaled);
+INLINE void add_by_size(vec *major, vec *minor, vec scaled, vec sum) {
+    mask is_major = less(sum * HALF, scaled);
     *major = add_if(is_major, *major, scaled);
     *minor = add_if(~is_major, *minor, scaled);
 }
 
 /* What to add to a surprise for the rounding of the row's sum. */
-INLINE vec sum_error(mass row, vec major, vec minor) {
-    return ((major - row.sum) + minor) / row.sum;
-}
+INLINE vec sum_error(vec sum, vec major, vec minor) { return ((major - sum) + minor) / sum; }

@@ -25,13 +25,15 @@ ELEMENT_KERNEL(huber, CHEAP) {
 }
 
 /* z is the variance. Without z, the options hold 1 / variance and log(variance). */
-ELEMENT_KERNEL(gaussian_nll, 0) {
+ELEMENT_KERNEL(gaussian_nll, ADJUSTABLE) {
     const real half_log_two_pi = 0.91893853320467274178;
-    vec residual = at.x - at.y, slope = set->has_z ? residual / at.z : residual * set->option[0];
-    vec log_variance = set->has_z ? vlog(at.z) : splat(set->option[1]);
-    return (outcome){
-        mul_add(slope, HALF * residual, mul_add(log_variance, splat(HALF), splat(half_log_two_pi))),
-        slope, at_most(at.z, ZERO) | equal(at.z, splat(INF))};
+    vec residual = at.x - at.y,
+        slope = set->is_adjusted ? residual / at.z : residual * set->option[0];
+    vec log_variance = set->is_adjusted ? vlog(at.z) : splat(set->option[1]);
+    return (outcome){.value = mul_add(slope, HALF * residual,
+                                      mul_add(log_variance, splat(HALF), splat(half_log_two_pi))),
+                     .gradient = slope,
+                     .bad = at_most(at.z, ZERO) | equal(at.z, splat(INF))};
 }
 
 /* |x|^p, where p is option 0; option 1 multiplies the gradient, which is 0 at 0. */

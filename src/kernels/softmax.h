@@ -35,6 +35,11 @@ INLINE vec add_exp(vec *all, vec *others, vec x, vec shift, const settings *set)
     return term;
 }
 
+/* In a map that RECALLS: the term that add_exp returned. */
+INLINE vec exp_again(item at, vec shift, const settings *set) {
+    return set->recalls ? at.x : exp_gap(at.x, shift, set);
+}
+
 /* Below 2, only one logit was at the shift. From 2 up, subtracting its 1 loses nothing. */
 INLINE vec rest_of(vec all, vec others) { return choose(less(all, splat(2)), others, all - 1); }
 
@@ -47,8 +52,8 @@ REDUCTION(highest, READS_X, nothing, ">", x) { total->x = vmax(at.x, total->x); 
 
 INLINE vec row_max(batch *b) { return highest(b, (nothing){}).x; }
 
-REDUCTION(exp_sum, READS_X | MAIN_PASS, vec, "++", all, others) {
-    add_exp(&total->all, &total->others, at.x, given, set);
+REDUCTION(exp_sum, READS_X | KEEPS | MAIN_PASS, vec, "++", all, others) {
+    *at.kept = add_exp(&total->all, &total->others, at.x, given, set);
 }
 
 INLINE normalizer normalize(batch *b, vec shift) {
@@ -84,11 +89,11 @@ ROW_KERNEL(log_softmax, 0) {
     return ZERO;
 }
 
-MAP(write_softmax, READS_X, shift_and_constant) {
-    return exp_gap(at.x, given.shift, set) * given.constant;
+MAP(write_softmax, READS_X | RECALLS, shift_and_constant) {
+    return exp_again(at, given.shift, set) * given.constant;
 }
 
-ROW_KERNEL(softmax, 0) {
+ROW_KERNEL(softmax, REUSES_TERMS) {
     normalizer n = normalize(b, checked_row_max(b));
     if (set->has_output) write_softmax(b, (shift_and_constant){n.shift, 1 / (1 + n.rest)});
     return ZERO;

@@ -17,9 +17,6 @@ INLINE int64_t size_of(int64_t x) { return x < 0 ? -x : x; }
 INLINE int64_t pieces_of(int64_t whole, int64_t piece) { return (whole + piece - 1) / piece; }
 INLINE int64_t round_up(int64_t x, int64_t unit) { return pieces_of(x, unit) * unit; }
 
-/* For loops that only copy: memory would otherwise idle until a formula prefetches again. */
-INLINE void prefetch_behind(const char *at) { __builtin_prefetch((void *)((uintptr_t)at + 4096)); }
-
 INLINE void start_axes(axes *set, int64_t stride) {
     set->count = 1;
     set->at[0].size = 1;

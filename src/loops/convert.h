@@ -1,6 +1,7 @@
 /* The only code that knows storage types: it turns contiguous values into reals, or back. */
 #pragma once
 #include "axes.h"
+#include "prefetch.h"
 
 typedef void converter(char *stored, real *reals, int64_t count);
 
@@ -53,7 +54,7 @@ INLINE void read_floats(const char *from, real *restrict to, int64_t count, int 
     }
     const int64_t last = count - LANES;
     for (int64_t i = 0; i < last; i += LANES) {
-        if (size == sizeof(real)) prefetch_behind(from + i * size);
+        prefetch_behind(from + i * size);
         store(to + i, widen(from + i * size));
     }
     store(to + last, widen(from + last * size));

@@ -1,4 +1,4 @@
-/* What an elementwise formula is written in. Each element is a sample, a NARROW row of one class.
+/* What an elementwise formula is written in. Each element is a sample.
  *
  *   ELEMENT_KERNEL(name, traits) { return (outcome){value, gradient, bad}; }
  *
@@ -8,66 +8,100 @@
 
 typedef struct {
     vec value, gradient;
-    mask bad; /* lanes outside the formula's domain */
+    mask bad;        /* lanes outside the formula's domain */
+    mask unfinished; /* lanes that need the formula again, with at.is_thorough set */
 } outcome;
 
 typedef outcome element_formula(item at, const settings *set);
 
-typedef enum { SUM_ONLY, VALUES, WITH_GRADIENT } element_outputs;
+typedef struct {
+    vec values[GROUP], gradients[GROUP];
+    mask bad[GROUP];
+} outcomes;
 
-INLINE void each_element(worker *w, element_formula *formula, element_outputs outputs) {
-    const plan *p = w->plan;
-    const settings set = p->settings;
-    const strip s = strip_of(&w->window, READS_X | MAY_READ_Y | READS_Z, false, true);
-    const real gradient_scale = p->job->gradient_scale, *weights = w->weights;
-    const int64_t rows = w->rows;
-    int64_t row_step[STREAMS];
-    UNROLLED(role, STREAMS)
-        row_step[role] = s.at[role] ? w->window.streams[role].ahead_batch_step / LANES : 0;
-    char *results = w->first_result;
-
-    running_sum total = {ZERO, ZERO};
-    mask bad = less(ZERO, ZERO);
-    for (int64_t i = 0; i < rows;) {
-        vec chain = ZERO;
-        for (int64_t end = min_of(rows, i + CHAIN * LANES); i < end; i += LANES) {
-            vec values[FL_OUT] = {ZERO, ZERO, ONE};
-            UNROLLED(role, FL_OUT) {
-                if (role != FL_X && !s.at[role]) continue;
-                __builtin_prefetch((void *)(s.ahead[role] + i * row_step[role]));
-                values[role] = in_register(load(s.at[role] + i * sizeof(real)));
-            }
-            outcome result =
-                formula((item){.x = values[FL_X], .y = values[FL_Y], .z = values[FL_Z]}, &set);
-            if (outputs != SUM_ONLY && (weights || RARELY(rows - i < LANES))) {
-                prefetch_samples(w, FL_WEIGHT, i);
-                vec weight = weights ? load(weights + i) : keep(first_lanes(rows - i), ONE);
-                result.value = times_or_zero(weight, result.value);
-                result.gradient = times_or_zero(weight * gradient_scale, result.gradient);
-                result.bad &= differs(weight, ZERO);
-            } else {
-                result.gradient *= gradient_scale;
-            }
-            if (outputs != SUM_ONLY && results) store(results + i * sizeof(real), result.value);
-            if (outputs == WITH_GRADIENT) store(s.at[FL_OUT] + i * sizeof(real), result.gradient);
-            chain += result.value;
-            bad |= result.bad;
-        }
-        add_to(&total, chain);
+/* Says whether a lane is unfinished. */
+INLINE bool apply_formula(element_formula *formula, item *items, const settings *set,
+                          bool is_thorough, outcomes *group) {
+    mask unfinished = NO_LANES;
+    UNROLLED(i, GROUP) {
+        items[i].is_thorough = is_thorough;
+        outcome one = formula(items[i], set);
+        group->values[i] = one.value, group->gradients[i] = one.gradient, group->bad[i] = one.bad;
+        unfinished |= one.unfinished;
     }
-    w->tile_total = value_of(total);
-    w->tile_is_bad = any(bad);
+    return any(unfinished);
+}
+
+INLINE vec sum_of_group(const vec x[GROUP]) { return (x[0] + x[1]) + (x[2] + x[3]); }
+
+/* Applies the group's weights, and returns their sum. */
+INLINE vec apply_weights(strip *s, int64_t j, vec scale, vec gradient_scale, outcomes *group) {
+    vec weights[GROUP], lowest = ZERO, nan_unless_finite = ZERO;
+    read_vectors(s, FL_WEIGHT, j, GROUP, weights);
+    prefetch_for(s, FL_WEIGHT, GROUP);
+    UNROLLED(i, GROUP) {
+        lowest = vmin(weights[i], lowest);
+        nan_unless_finite = mul_add(weights[i], ZERO, nan_unless_finite);
+        weights[i] *= scale;
+        mask counts = differs(weights[i], ZERO);
+        group->values[i] = keep(counts, weights[i] * group->values[i]);
+        group->gradients[i] = times_or_zero(weights[i] * gradient_scale, group->gradients[i]);
+        group->bad[i] &= counts;
+    }
+    group->bad[0] |= differs(lowest + nan_unless_finite, ZERO);
+    return sum_of_group(weights);
+}
+
+INLINE void each_element(worker *w, element_formula *formula, bool with_gradient,
+                         bool is_adjusted) {
+    settings set = w->plan->settings;
+    set.is_adjusted = is_adjusted;
+    const fl_job *job = w->plan->job;
+    const vec weight_scale = splat(job->weight_scale), gradient_scale = splat(job->gradient_scale);
+    strip s =
+        strip_of(&w->window, READS_X | MAY_READ_Y | (is_adjusted ? READS_Z : 0) | MAIN_PASS, false);
+    if (!with_gradient) s.states &= ~state_bits(FL_OUT, PREFETCHED);
+
+    mask bad = NO_LANES;
+    for (int64_t j = 0, rows = w->rows; j < rows;) {
+        vec chain = ZERO, weight_chain = ZERO;
+        for (int64_t end = min_of(rows, j + FLAT_CHAIN); j < end; j += FLAT_GROUP) {
+            item items[GROUP];
+            outcomes group;
+            read_items(&s, j, GROUP, ZERO, items);
+            if (apply_formula(formula, items, &set, false, &group))
+                apply_formula(formula, items, &set, true, &group);
+            if (is(&s, FL_WEIGHT, PRESENT))
+                weight_chain += apply_weights(&s, j, weight_scale, gradient_scale, &group);
+            else
+                UNROLLED(i, GROUP) group.gradients[i] *= gradient_scale;
+            if (is(&s, FL_RESULT, PRESENT)) {
+                prefetch_for(&s, FL_RESULT, GROUP);
+                write_vectors(&s, FL_RESULT, j, GROUP, group.values);
+            }
+            if (with_gradient) write_vectors(&s, FL_OUT, j, GROUP, group.gradients);
+            chain += sum_of_group(group.values);
+            UNROLLED(i, GROUP) bad |= group.bad[i];
+        }
+        add_to(&w->total, chain);
+        if (is(&s, FL_WEIGHT, PRESENT)) add_to(&w->total_weight, weight_chain);
+    }
+    w->is_bad |= any(bad);
+}
+
+/* A branch would keep a group's vectors from being interleaved, so each case has its own loop. */
+INLINE void run_elements(worker *w, element_formula *formula, kernel_traits traits) {
+    const settings *set = &w->plan->settings;
+    const bool is_adjusted = traits & ADJUSTABLE && set->is_adjusted;
+    if (!(traits & NO_GRADIENT) && set->has_output)
+        is_adjusted ? each_element(w, formula, true, true) : each_element(w, formula, true, false);
+    else
+        is_adjusted ? each_element(w, formula, false, true)
+                    : each_element(w, formula, false, false);
 }
 
 #define ELEMENT_KERNEL(name, TRAITS)                                                               \
     INLINE outcome name##_formula(item at, const settings *set);                                   \
-    static void name##_tile(worker *w) {                                                           \
-        if (w->plan->settings.has_output)                                                          \
-            each_element(w, name##_formula, WITH_GRADIENT);                                        \
-        else if (w->weights || w->results[0] || w->rows % LANES)                                   \
-            each_element(w, name##_formula, VALUES);                                               \
-        else                                                                                       \
-            each_element(w, name##_formula, SUM_ONLY);                                             \
-    }                                                                                              \
+    static void name##_tile(worker *w) { run_elements(w, name##_formula, TRAITS); }                \
     static const kernel name##_kernel = {#name, name##_tile, ELEMENTWISE | (TRAITS)};              \
     INLINE outcome name##_formula(item at, const settings *set __attribute__((unused)))

@@ -6,9 +6,11 @@
 typedef struct {
     char *data;
     converter *convert; /* reads an input, writes an output */
+    fl_dtype dtype;
     int item_size;
     bool is_output, is_swapped;
-    bool is_native; /* holds reals, so kernels can work on it in place */
+    bool is_native;      /* holds reals, so kernels can work on it in place */
+    bool bypasses_cache; /* an output that is stored straight to memory */
     axes samples, classes;
     axes elements; /* all classes of one sample, then the next sample */
 } operand;
@@ -44,9 +46,9 @@ static void move_packed(const operand *array, patch p) {
             memory.at += i * memory.run_stride + j * memory.stride;
             if (array->is_output) {
                 array->convert(buffer, p.tile + i * p.pitch + j, runs * count);
-                copy_lattice(memory, packed, runs, count, size);
+                copy_lattice(&memory, &packed, runs, count, size);
             } else {
-                copy_lattice(packed, memory, runs, count, size);
+                copy_lattice(&packed, &memory, runs, count, size);
                 read_packed(array, buffer, p.tile + i * p.pitch + j, runs * count);
             }
         }
@@ -59,8 +61,11 @@ static void read_repeated(const operand *array, patch p) {
     const int64_t last = max_of(p.length - LANES, 0);
     for (int64_t first = 0; first < p.runs; first += PACKED) {
         const int64_t runs = min_of(PACKED, p.runs - first), stride = p.memory.run_stride;
-        move_packed(array,
-                    (patch){{p.memory.at + first * stride, stride, 0}, 1, runs, values, runs});
+        const patch singles = {{p.memory.at + first * stride, stride, 0}, 1, runs, values, runs};
+        if (stride == array->item_size && !array->is_swapped)
+            array->convert(singles.memory.at, values, runs);
+        else
+            move_packed(array, singles);
         for (int64_t i = 0; i < runs; i++, p.tile += p.pitch) {
             for (int64_t j = 0; j < last; j += LANES) store(p.tile + j, splat(values[i]));
             store(p.tile + last, splat(values[i]));
@@ -76,8 +81,8 @@ INLINE void move_patch(const operand *array, patch p) {
     if (p.memory.stride == 0 && may_overrun && !array->is_output) {
         read_repeated(array, p);
     } else if (array->is_native && (is_short || p.memory.stride != size)) {
-        copy_lattice(array->is_output ? p.memory : tile, array->is_output ? tile : p.memory, p.runs,
-                     p.length, size);
+        copy_lattice(array->is_output ? &p.memory : &tile, array->is_output ? &tile : &p.memory,
+                     p.runs, p.length, size);
     } else if (p.memory.stride != size || array->is_swapped ||
                (is_short && p.runs > 1 && p.pitch == p.length)) {
         move_packed(array, p);
@@ -128,15 +133,11 @@ typedef struct {
     int rows, columns;
 } area;
 
-/* Whether kernels can work on these indices in place. */
-INLINE bool is_contiguous(const operand *array, const axes *set, int64_t first, int64_t count) {
-    run found = run_at(set, first, count);
-    return array->is_native && found.stride == sizeof(real) && found.length == count;
-}
-
-INLINE bool fills_whole_vectors(const operand *array, area part) {
-    return part.rows % LANES == 0 &&
-           is_contiguous(array, &array->samples, part.first_row, part.rows);
+/* Whether kernels can work on `count` values in place. They widen 16-bit floats as they load. */
+INLINE bool is_in_place(const operand *array, run found, int64_t count) {
+    const bool is_half = array->dtype == FL_FLOAT16 || array->dtype == FL_BFLOAT16;
+    return (array->is_native || (is_half && !array->is_swapped)) &&
+           found.stride == array->item_size && found.length == count;
 }
 
 /* Moves an area to or from a tile that holds it column by column. */

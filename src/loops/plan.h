@@ -15,6 +15,9 @@ typedef enum {
     WEIGHS_CLASSES = 2, /* applies class weights itself, so they only count in the mean's divisor */
     CHEAP = 4,          /* a few instructions per vector, so threads pay off later */
     ELEMENTWISE = 8,
+    NO_GRADIENT = 16,
+    ADJUSTABLE = 64,   /* an elementwise kernel that takes z or smoothing */
+    REUSES_TERMS = 32, /* its map can recall what its reduction keeps */
 } kernel_traits;
 
 typedef struct {
@@ -24,16 +27,20 @@ typedef struct {
 } kernel;
 
 typedef enum {
+    FLAT,   /* an element per lane */
     NARROW, /* a row per lane; the tile holds whole rows, transposed if need be */
     ALONG,  /* a vector holds neighbouring classes of one row */
     ACROSS, /* a row per lane, for long rows whose classes lie far apart */
 } traversal;
 
 enum {
-    STREAMS = FL_OUT + 1, /* the roles with a value per class */
+    ROW_STREAMS = FL_OUT + 1, /* the roles with a value per class */
+    STREAMS = FL_RESULT + 1,
+    GROUP = 4, /* vectors that an inner loop takes at a time */
+    FLAT_GROUP = GROUP * LANES,
+    FLAT_CHAIN = 8 * FLAT_GROUP, /* elements between compensated additions */
     MAX_NARROW = 32 + 5 * LANES / 2,
     TILE = 8192 / sizeof(real),
-    PREFETCH_DISTANCE = 16384, /* bytes, at least */
     ALONG_SPAN = 512 * LANES,
     MIN_ALIGNED_ROW = 16 * LANES, /* long enough to be worth aligning its stores */
     ACROSS_SPAN = 32,
@@ -55,11 +62,11 @@ typedef struct {
     int64_t samples, width;
 
     traversal traversal;
-    int batch_rows, rows_ahead, tile_rows, tile_size, pitch;
-    int64_t block_rows;
+    int batch_rows, rows_ahead, tile_rows, tile_size;
+    int64_t block_rows, block_unit;
     int blocks;
     int span, stripes;
-    int64_t spans, stripe_spans;
+    int64_t stripe_columns;
 
     int threads;
     bool shares_rows; /* threads take stripes of the same rows instead of blocks */
@@ -86,7 +93,9 @@ INLINE void sort_axes(const fl_job *job, int order[FL_MAX_AXES]) {
 INLINE void describe(operand *array, const fl_job *job, int role, const int *order) {
     const fl_array *given = &job->arrays[role];
     array->data = given->data;
+    array->dtype = given->dtype;
     array->item_size = given->item_size;
+    array->bypasses_cache = false;
     array->is_output = role == FL_OUT || role >= FL_RESULT;
     array->is_swapped = given->swapped;
     array->is_native = given->dtype == NATIVE_DTYPE && !given->swapped;
@@ -96,7 +105,7 @@ INLINE void describe(operand *array, const fl_job *job, int role, const int *ord
     start_axes(&array->samples, given->item_size);
     start_axes(&array->classes, given->item_size);
     start_axes(&array->elements, given->item_size);
-    for (int of_classes = role < STREAMS; of_classes >= 0; of_classes--) {
+    for (int of_classes = role < ROW_STREAMS; of_classes >= 0; of_classes--) {
         for (int i = 0; i < job->ndim; i++) {
             int axis = order[i];
             if ((int)(job->class_axes >> axis & 1) != of_classes) continue;
@@ -119,42 +128,65 @@ INLINE bool interleaves_samples(const plan *p) {
     return false;
 }
 
-INLINE void choose_traversal(plan *p) {
-    const int64_t width = p->streams ? p->width : 1;
-    const bool is_strided = width > 1 && p->streams & 1 << FL_X && interleaves_samples(p);
-    p->batch_rows = LANES;
-    p->span = p->spans = p->stripe_spans = p->stripes = 1;
+INLINE void set_tile_rows(plan *p, int rows, int unit) {
+    p->tile_rows = min_of(rows, round_up(max_of(p->samples, 1), unit));
+}
 
-    if (width <= MAX_NARROW) {
-        p->traversal = NARROW;
-        const uint32_t tile = is_strided ? 3 * TILE : TILE; /* columns are read in longer runs */
-        p->tile_rows = clamp(tile / (uint32_t)max_of(width, 1) & -32, 32, MAX_TILE_ROWS);
-    } else if (is_strided) {
-        p->traversal = ACROSS;
-        p->tile_rows = MAX_ACROSS_GROUPS * LANES;
-        p->span = ACROSS_SPAN;
-        p->spans = pieces_of(width, ACROSS_SPAN);
-    } else {
-        p->traversal = ALONG;
-        /* A batch stays in L1 between passes. Stores past the cache need short bursts. */
-        int batch_bytes = p->bypasses_cache ? 4096 : p->streams == 1 << FL_X ? 32768 : 16384;
-        p->batch_rows = clamp(batch_bytes / sizeof(real) / width, 1, LANES);
-        p->rows_ahead =
-            max_of(p->batch_rows, PREFETCH_DISTANCE / (width * p->operands[FL_X].item_size));
-        p->tile_rows = 16 * p->batch_rows;
-        p->span = ALONG_SPAN; /* the last span takes in a remainder shorter than a vector */
-        p->spans = pieces_of(width - (LANES - 1), ALONG_SPAN);
-    }
-    p->tile_rows = min_of(p->tile_rows, round_up(max_of(p->samples, 1), LANES));
-    p->pitch = p->tile_rows;
-    p->tile_size = p->traversal == ALONG    ? p->batch_rows * min_of(width, ALONG_SPAN + LANES)
-                   : p->traversal == ACROSS ? ACROSS_SPAN * p->pitch
-                                            : max_of(width, 1) * p->pitch;
-    if (p->spans > 1) {
-        p->stripe_spans =
-            max_of(pieces_of(p->spans, is_strided ? MAX_STRIPES / 2 : MAX_STRIPES), 2);
-        p->stripes = pieces_of(p->spans, p->stripe_spans);
-    }
+INLINE void plan_flat(plan *p) {
+    p->traversal = FLAT;
+    set_tile_rows(p, TILE, FLAT_GROUP);
+    p->tile_size = p->tile_rows;
+}
+
+INLINE void plan_narrow(plan *p, uint32_t width, bool is_strided) {
+    const uint32_t tile = is_strided ? 3 * TILE : TILE; /* columns are read in longer runs */
+    p->traversal = NARROW;
+    set_tile_rows(p, clamp(tile / width & -32, 32, MAX_TILE_ROWS), LANES);
+    p->tile_size = width * p->tile_rows;
+}
+
+INLINE void plan_across(plan *p) {
+    /* A small window stays in L1 with the next, but main memory is faster in longer runs. */
+    const bool is_cached = p->samples * p->width * p->operands[FL_X].item_size <= 16 << 20;
+    const int small = MAX_ACROSS_GROUPS / 4 * LANES;
+    p->traversal = ACROSS;
+    set_tile_rows(p, is_cached ? small : MAX_ACROSS_GROUPS * LANES, LANES);
+    p->span = ACROSS_SPAN * max_of(small / p->tile_rows, 1);
+    p->tile_size = min_of(p->span, p->width) * p->tile_rows;
+    p->stripe_columns = round_up(pieces_of(p->width, MAX_STRIPES / 2), 8 * ACROSS_SPAN);
+    p->stripes = pieces_of(p->width, p->stripe_columns);
+}
+
+INLINE void plan_along(plan *p) {
+    /* A batch and the next one stay in L1. Only costly formulas gain from filling it, since each
+     * batch ends in a wait for their last steps. */
+    const int bytes = (p->kernel->traits & CHEAP ? 16384 : 32768) / (p->settings.has_y ? 2 : 1);
+    const int64_t rows = max_of(bytes / sizeof(real) / p->width, 1);
+    p->traversal = ALONG;
+    p->block_unit = min_of(rows, LANES); /* the same with a gradient, and so is the value */
+    p->batch_rows = clamp(p->settings.has_output ? rows / 2 : rows, 1, LANES);
+    p->rows_ahead =
+        max_of(p->batch_rows, PREFETCH_DISTANCE / (p->width * p->operands[FL_X].item_size));
+    set_tile_rows(p, 16 * p->block_unit, LANES);
+    p->span = ALONG_SPAN; /* the last span takes in a remainder shorter than a vector */
+    p->tile_size = p->batch_rows * min_of(p->width, ALONG_SPAN + LANES);
+    const int64_t columns = p->width - (LANES - 1);
+    if (columns <= ALONG_SPAN) return;
+    p->stripe_columns = max_of(pieces_of(columns, MAX_STRIPES * ALONG_SPAN), 2) * ALONG_SPAN;
+    p->stripes = pieces_of(columns, p->stripe_columns);
+}
+
+INLINE void choose_traversal(plan *p) {
+    p->batch_rows = LANES, p->stripes = 1, p->stripe_columns = 0;
+    if (p->kernel->traits & ELEMENTWISE) return plan_flat(p);
+    const int64_t width = p->streams ? max_of(p->width, 1) : 1;
+    const bool is_strided = width > 1 && p->streams & 1 << FL_X && interleaves_samples(p);
+    if (width <= MAX_NARROW)
+        plan_narrow(p, width, is_strided);
+    else if (is_strided)
+        plan_across(p);
+    else
+        plan_along(p);
 }
 
 INLINE operand *output_of(plan *p) {
@@ -172,11 +204,24 @@ INLINE bool may_bypass_cache(plan *p) {
 }
 
 INLINE void choose_stores(plan *p) {
+    if (!p->bypasses_cache) return;
     operand *out = output_of(p);
-    p->bypasses_cache &= p->traversal != ACROSS;
-    bool writes_long_rows = p->traversal == ALONG && p->width >= MIN_ALIGNED_ROW;
-    if (p->bypasses_cache && !writes_long_rows)
+    const bool is_aligned = (uintptr_t)out->data % (QUAD * sizeof(real)) == 0;
+    p->bypasses_cache = p->traversal != ACROSS && (p->traversal != FLAT || is_aligned);
+    out->bypasses_cache = p->bypasses_cache;
+    if (p->traversal == NARROW || (p->traversal == ALONG && p->width < MIN_ALIGNED_ROW))
         out->convert = write_past_cache, out->is_native = false;
+}
+
+/* Whether terms parked in the output stay in cache until the map, and overwrite no input. */
+INLINE bool can_keep_terms(const plan *p) {
+    const operand *out = &p->operands[FL_OUT];
+    if (p->traversal != ALONG) return p->traversal == NARROW;
+    if (!is_in_place(out, run_at(&out->classes, 0, p->width), p->width)) return !p->stripe_columns;
+    FOR_EACH_BIT(role, p->streams & ~(1 << FL_OUT)) {
+        if (p->operands[role].data == out->data) return false;
+    }
+    return !out->bypasses_cache && p->width * sizeof(real) <= 1 << 20;
 }
 
 INLINE void divide_work(plan *p) {
@@ -187,7 +232,7 @@ INLINE void divide_work(plan *p) {
     if (work <= 2 * MIN_TASK) return;
 
     int64_t rows = max_of(pieces_of(p->samples, MAX_BLOCKS), pieces_of(MIN_TASK, row_work));
-    p->block_rows = round_up(rows, p->traversal == ALONG ? p->batch_rows : p->tile_rows);
+    p->block_rows = round_up(rows, p->traversal == ALONG ? p->block_unit : p->tile_rows);
     p->blocks = pieces_of(p->samples, p->block_rows);
     if (p->job->serial) return;
 
@@ -213,12 +258,14 @@ INLINE void make_plan(plan *p, const fl_job *job, const kernel *k) {
     sort_axes(job, order);
     FOR_EACH_BIT(role, job->roles) describe(&p->operands[role], job, role, order);
 
-    p->streams = job->roles & (k->traits & ROWS_UNREAD ? 1 << FL_OUT : (1 << STREAMS) - 1);
+    p->streams = job->roles & (k->traits & ROWS_UNREAD ? 1 << FL_OUT : (1 << ROW_STREAMS) - 1);
+    if (k->traits & ELEMENTWISE) p->streams = job->roles;
     if (has_role(job, FL_LABEL) && !(k->traits & WEIGHS_CLASSES)) p->streams &= ~(1 << FL_Z);
     p->is_weighted = has_role(job, FL_LABEL) || has_role(job, FL_WEIGHT) || job->weight_scale != 1;
     p->watch = (fl_watch){.interrupted = job->interrupted};
     p->bypasses_cache = may_bypass_cache(p);
     choose_traversal(p);
     choose_stores(p);
+    p->settings.recalls = k->traits & REUSES_TERMS && p->settings.has_output && can_keep_terms(p);
     divide_work(p);
 }

@@ -11,16 +11,13 @@ INLINE void clear_notebooks(worker *w) {
     }
 }
 
-static void replay_across(worker *w, call *request) {
-    notebook *notes = &w->notebooks[request->first / LANES];
-    const int totals = request->pass->totals;
-    if (notes->replayed < notes->known) {
-        memcpy(request->totals, notes->answers + notes->replayed, totals * sizeof(vec));
-    } else {
-        if (!notes->waiting.pass) notes->waiting = *request;
-        for (int t = 0; t < totals; t++) request->totals[t] = ONE;
-    }
-    notes->replayed += totals;
+INLINE void replay_across(worker *w, const pass *p, int first, mask live, const vec *given,
+                          vec *totals) {
+    notebook *notes = &w->notebooks[first / LANES];
+    const bool is_known = notes->replayed < notes->known;
+    FOR_EACH_TOTAL(t, *p) totals[t] = is_known ? notes->answers[notes->replayed + t] : ONE;
+    if (!is_known && !notes->waiting.pass) make_call(&notes->waiting, p, first, live, given);
+    notes->replayed += p->totals;
 }
 
 /* Runs what the tile's batches wait for, and says whether their formulas must run again. A map is a
@@ -32,15 +29,16 @@ static bool answer_across(worker *w) {
         if (!waiting->pass) continue;
         sweep *s = waiting->pass->traits & WRITES ? &maps : &reductions;
         s->calls[s->count++] = waiting;
-        s->roles |= waiting->pass->traits;
+        s->roles |= waiting->pass->traits & w->plan->streams;
     }
     if (reductions.count || maps.count) run_sweep(reductions.count ? &reductions : &maps);
 
     for (int group = 0; group * LANES < w->rows; group++) {
         notebook *notes = &w->notebooks[group];
         int totals = notes->waiting.pass ? notes->waiting.pass->totals : 0;
-        memcpy(notes->answers + notes->known, notes->waiting.totals, totals * sizeof(vec));
-        notes->known += totals, notes->replayed = 0, notes->waiting.pass = NULL;
+        ROLLED for (int t = 0; t < totals; t++) notes->answers[notes->known++] =
+            in_register(notes->waiting.totals[t]);
+        notes->replayed = 0, notes->waiting.pass = NULL;
     }
     return reductions.count;
 }

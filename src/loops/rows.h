@@ -7,7 +7,10 @@
  *
  * A step sees `at` (an item), `given` (a struct of vectors, with a value per row) and `set`. */
 #pragma once
+#include "pass_across.h"
+#include "pass_along.h"
 #include "replay.h"
+#include "samples.h"
 
 typedef struct {
     worker *worker;
@@ -24,14 +27,12 @@ typedef struct {
 
 INLINE void run_pass(batch *b, const pass *p, step_function *step, const vec *given, vec *totals) {
     worker *w = b->worker;
-    if (b->is_narrow) {
-        strip s = strip_across(&w->window, p->traits, b->first, p->traits & MAIN_PASS);
-        return pass_across(*p, step, s, given, b->set, &w->window, b->live, true, totals);
-    }
+    if (b->is_narrow)
+        return pass_narrow(*p, step, &w->window, b->first, b->live, given, b->set, totals);
+    if (w->plan->traversal == ACROSS) return replay_across(w, p, b->first, b->live, given, totals);
     call request;
-    request.pass = p, request.first = b->first, request.live = b->live;
-    UNROLLED(g, p->givens) request.given[g] = given[g];
-    (w->plan->traversal == ACROSS ? replay_across : run_along)(w, &request);
+    make_call(&request, p, b->first, b->live, given);
+    run_along(w, &request);
     FOR_EACH_TOTAL(t, *p) totals[t] = request.totals[t];
 }
 
@@ -40,20 +41,17 @@ INLINE void run_pass(batch *b, const pass *p, step_function *step, const vec *gi
                        sizeof FOLDS <= MAX_TOTALS + 1,                                             \
                    "too many vectors");                                                            \
     static void name##_along(const window *, const call *, const settings *, vec *);               \
-    static void name##_across(const window *, const call *, const settings *, vec *);              \
+    static int name##_across(const window *, call *const *, int, const settings *,                 \
+                             running_totals *);                                                    \
     static const pass name##_pass = {TRAITS,           sizeof(given_type) / sizeof(vec),           \
                                      sizeof FOLDS - 1, FOLDS,                                      \
                                      name##_along,     name##_across};                             \
     static void name##_along(const window *win, const call *c, const settings *set, vec *totals) { \
         pass_along(name##_pass, name##_step, win, c, *set, totals);                                \
     }                                                                                              \
-    static void name##_across(const window *win, const call *c, const settings *set, vec *out) {   \
-        const settings own = *set;                                                                 \
-        const given_type given = *(const given_type *)c->given;                                    \
-        vec totals[MAX_TOTALS];                                                                    \
-        pass_across(name##_pass, name##_step, strip_across(win, TRAITS, c->first, true),           \
-                    (const vec *)&given, &own, win, c->live, false, totals);                       \
-        FOR_EACH_TOTAL(t, name##_pass) out[t] = totals[t];                                         \
+    static int name##_across(const window *win, call *const *calls, int count,                     \
+                             const settings *set, running_totals *totals) {                        \
+        return pass_across(name##_pass, name##_step, win, calls, count, *set, totals);             \
     }
 
 #define STEP_ARGUMENTS(given_type)                                                                 \
@@ -124,32 +122,23 @@ INLINE void each_batch(worker *w, bool is_narrow, row_formula *formula) {
     const settings set = w->plan->settings;
     const int rows = w->rows, batch_rows = is_narrow ? LANES : w->plan->batch_rows;
     const real gradient_scale = w->plan->job->gradient_scale, *weights = w->weights;
-    running_sum total = {ZERO, ZERO};
-    mask bad = less(ZERO, ZERO);
-    for (int first = 0; first < rows;) {
-        vec chain = ZERO;
-        for (int end = min_of(rows, first + CHAIN * batch_rows); first < end; first += batch_rows) {
-            prefetch_samples(w, FL_LABEL, first);
-            prefetch_samples(w, FL_WEIGHT, first);
-            vec weight = weights ? load(weights + first) : ONE;
-            if (!is_narrow || RARELY(rows - first < LANES))
-                weight = keep(first_lanes(min_of(batch_rows, rows - first)), weight);
-            batch b = {w,
-                       &set,
-                       is_narrow,
-                       first,
-                       differs(weight, ZERO),
-                       less(ZERO, ZERO),
-                       set.has_labels ? load(w->labels + first) : -ONE,
-                       weight * gradient_scale};
-            vec loss = formula(&b, &set) * weight;
-            report(&b, 0, loss, 0);
-            chain = add_if(b.live, chain, loss);
-            bad |= b.bad & b.live;
-        }
-        add_to(&total, chain);
+    mask bad = NO_LANES;
+    for (int first = 0; first < rows; first += batch_rows) {
+        prefetch_samples(w, FL_LABEL, first);
+        prefetch_samples(w, FL_WEIGHT, first);
+        vec weight = weights ? load(weights + first) : ONE;
+        if (!is_narrow || RARELY(rows - first < LANES))
+            weight = keep(first_lanes(min_of(batch_rows, rows - first)), weight);
+        batch b = {.worker = w,
+                   .set = &set,
+                   .is_narrow = is_narrow,
+                   .first = first,
+                   .live = differs(weight, ZERO),
+                   .label = set.has_labels ? load(w->labels + first) : -ONE,
+                   .weight = weight * gradient_scale};
+        store(w->results[0] + first, keep(b.live, formula(&b, &set) * weight));
+        bad |= b.bad & b.live;
     }
-    w->tile_total = value_of(total);
     w->tile_is_bad = any(bad);
 }
 

@@ -3,39 +3,36 @@
 #pragma once
 #include <stdlib.h>
 
+#include "flat.h"
 #include "narrow.h"
 #include "replay.h"
 #include "samples.h"
 
-INLINE void open_tile(worker *w) {
+INLINE void run_flat_tile(worker *w) {
+    w->rows = rows_in_flat_tile(w);
+    open_flat(w);
+    w->plan->kernel->run_tile(w);
+    close_flat(w);
+}
+
+INLINE void run_row_tile(worker *w) {
     const plan *p = w->plan;
     stage_samples(w);
-    if (p->traversal == NARROW) {
-        w->window.first_column = 0;
-        w->window.columns = p->width;
-        FOR_EACH_BIT(role, p->streams) open_narrow(w, role);
-    }
     if (p->settings.has_labels) {
         unsigned picked_later = p->traversal == ACROSS ? 0 : p->streams;
         FOR_EACH_BIT(role, p->job->roles & (READS_X | READS_Y) & ~picked_later)
             gather(&p->operands[role], w->first_row, w->rows, w->labels, w->picks[role]);
     }
+    if (p->traversal == NARROW) open_narrow(w);
     if (p->traversal == ACROSS) clear_notebooks(w);
 
-    const operand *result = &p->operands[FL_RESULT];
-    w->first_result = (char *)w->results[0];
-    if (w->first_result && p->kernel->traits & ELEMENTWISE &&
-        fills_whole_vectors(result, (area){w->first_row, 0, w->rows, 1}))
-        w->first_result = result->data + run_at(&result->samples, w->first_row, 1).offset;
-}
+    do p->kernel->run_tile(w);
+    while (p->traversal == ACROSS && answer_across(w));
 
-INLINE void close_tile(worker *w) {
-    const plan *p = w->plan;
-    if (p->traversal == NARROW && p->settings.has_output) close_narrow(w);
-    if (w->first_result == (char *)w->results[0])
-        FOR_EACH_BIT(i, p->job->roles >> FL_RESULT)
-            move_samples(&p->operands[FL_RESULT + i], w->first_row, w->rows, w->results[i]);
-    add_to(&w->total, w->tile_total);
+    if (p->traversal == NARROW) close_narrow(w);
+    FOR_EACH_BIT(i, p->job->roles >> FL_RESULT)
+        move_samples(&p->operands[FL_RESULT + i], w->first_row, w->rows, w->results[i]);
+    add_to(&w->total, sum_of_tile(w->results[0], w->rows));
     w->is_bad |= w->tile_is_bad;
 }
 
@@ -53,10 +50,7 @@ static void run_block(void *context, int block, int thread) {
     for (w->first_row = first; w->first_row < end; w->first_row += w->rows) {
         w->rows = min_of(p->tile_rows, end - w->first_row);
         if (w->is_bad || must_stop(w, w->rows * max_of(p->width, 1))) break;
-        open_tile(w);
-        do p->kernel->run_tile(w);
-        while (p->traversal == ACROSS && answer_across(w));
-        close_tile(w);
+        p->traversal == FLAT ? run_flat_tile(w) : run_row_tile(w);
     }
     if (p->bypasses_cache) finish_stores();
     results->totals[block] = sum_of_lanes(w->total);

@@ -3,44 +3,33 @@
 #pragma once
 #include "worker.h"
 
-INLINE void fill(real *tile, int count, real value) {
-    for (int i = 0; i < count; i += LANES) store(tile + i, splat(value));
-}
-
-INLINE void check_weights(worker *w) {
-    const real scale = w->plan->job->weight_scale;
-    mask good = equal(ZERO, ZERO);
-    for (int i = 0; i < w->rows; i += LANES) {
-        vec weight = load(w->weights + i);
-        good &= at_most(ZERO, weight) & less(weight, splat(INF));
-        store(w->weights + i, weight * scale);
-    }
-    w->is_bad |= any(~good);
-}
-
-INLINE void check_labels(worker *w) {
+INLINE mask is_label(vec x, vec width) {
     const real rounder = (word)1 << MANTISSA_BITS;
-    const vec ignored = splat(w->plan->job->ignore_index), width = splat(w->plan->width);
+    return equal((vabs(x) + rounder) - rounder, x) & less(x, width);
+}
+
+INLINE void check_samples(worker *w, bool has_weights, bool has_labels) {
+    const fl_job *job = w->plan->job;
+    const vec scale = splat(job->weight_scale), ignored = splat(job->ignore_index);
+    const vec width = splat(w->plan->width);
     real *labels = w->labels, *weights = w->weights;
-    mask bad = less(ZERO, ZERO);
+    mask bad = NO_LANES;
     for (int i = 0, rows = w->rows; i < rows; i += LANES) {
-        vec label = load(labels + i), weight = load(weights + i);
-        mask counts = differs(weight, ZERO) & differs(label, ignored);
-        mask valid = equal((vabs(label) + rounder) - rounder, label) & less(label, width);
-        bad |= counts & ~valid;
-        store(labels + i, choose(counts & valid, label, -ONE));
-        store(weights + i, keep(counts & valid, weight));
+        vec weight = has_weights ? load(weights + i) : ONE;
+        if (RARELY(rows - i < LANES)) weight = keep(first_lanes(rows - i), weight);
+        if (has_weights) bad |= ~is_weight(weight);
+        weight *= scale;
+        if (has_labels) {
+            vec label = load(labels + i);
+            mask counts = differs(weight, ZERO) & differs(label, ignored);
+            mask valid = is_label(label, width);
+            bad |= counts & ~valid;
+            store(labels + i, choose(counts & valid, label, -ONE));
+            weight = keep(counts & valid, weight);
+        }
+        store(weights + i, weight);
     }
     w->is_bad |= any(bad);
-}
-
-INLINE void add_weights(worker *w, const real *weights) {
-    for (int i = 0, rows = w->rows; i < rows;) {
-        vec chain = ZERO;
-        for (int end = min_of(rows, i + CHAIN * LANES); i < end; i += LANES)
-            chain += load(weights + i);
-        add_to(&w->total_weight, chain);
-    }
 }
 
 /* Returns each sample's weight times the weight of its class. */
@@ -55,31 +44,33 @@ INLINE const real *weigh_by_class(worker *w) {
 
 INLINE void stage_per_sample(worker *w, int role, real *tile) {
     const operand *array = &w->plan->operands[role];
+    stream *s = &w->window.streams[role];
     move_samples(array, w->first_row, w->rows, tile);
-    w->samples_ahead[role - FL_LABEL].step = sample_stride(array);
-    w->samples_ahead[role - FL_LABEL].at = (uintptr_t)array->data +
-                                           run_at(&array->samples, w->first_row, 1).offset +
-                                           2 * w->rows * sample_stride(array);
+    s->ahead_step = sample_stride(array);
+    s->ahead = (uintptr_t)array->data + run_at(&array->samples, w->first_row, 1).offset +
+               2 * w->rows * sample_stride(array);
+}
+
+/* Asks for the labels or weights that a later tile will stage for these LANES rows. */
+INLINE void prefetch_samples(const worker *w, int role, int64_t first) {
+    const stream *s = &w->window.streams[role];
+    if (!s->ahead_step) return;
+    prefetch(s->ahead + first * s->ahead_step);
+    if (LANES > 8) prefetch(s->ahead + (first + 8) * s->ahead_step);
 }
 
 INLINE void stage_samples(worker *w) {
     const plan *p = w->plan;
-    const fl_job *job = p->job;
-    w->weights = p->is_weighted ? w->weight_tile : NULL;
+    const bool has_weights = has_role(p->job, FL_WEIGHT), has_labels = p->settings.has_labels;
+    w->weights = p->is_weighted ? w->tiles[FL_WEIGHT] : NULL;
     if (!p->is_weighted) return;
 
-    if (has_role(job, FL_WEIGHT))
-        stage_per_sample(w, FL_WEIGHT, w->weights);
+    if (has_weights) stage_per_sample(w, FL_WEIGHT, w->weights);
+    if (has_labels) stage_per_sample(w, FL_LABEL, w->labels);
+    if (has_labels && !has_weights) /* the usual case gets a loop without tests */
+        check_samples(w, false, true);
     else
-        fill(w->weights, w->rows, job->weight_scale);
-    store(w->weights + w->rows, ZERO);
-    if (has_role(job, FL_WEIGHT)) check_weights(w);
-
-    const real *in_divisor = w->weights;
-    if (has_role(job, FL_LABEL)) {
-        stage_per_sample(w, FL_LABEL, w->labels);
-        check_labels(w);
-        if (has_role(job, FL_Z)) in_divisor = weigh_by_class(w);
-    }
-    add_weights(w, in_divisor);
+        check_samples(w, has_weights, has_labels);
+    const real *in_divisor = has_labels && p->settings.has_z ? weigh_by_class(w) : w->weights;
+    add_to(&w->total_weight, sum_of_tile(in_divisor, w->rows));
 }

@@ -8,9 +8,11 @@ typedef struct {
     precise order, order_less_one, root; /* option[0] as an exponent p: p, p - 1 and 1 / p */
     real temperature, coldness;          /* T and 1 / T */
     exp_rate rate;
-    real smoothing, sharp, spread; /* a smoothed target is sharp * target + spread */
+    real sharp, spread; /* a smoothed target is sharp * target + spread */
     real width;
     bool has_y, has_z, has_labels, has_output, gradient_of_y;
+    bool is_adjusted; /* by z or by smoothing */
+    bool recalls;     /* see KEEPS in strip.h */
 } settings;
 
 INLINE bool has_role(const fl_job *job, int role) { return job->roles >> role & 1; }
@@ -26,7 +28,7 @@ INLINE settings settings_of(const fl_job *job, int64_t width) {
         .coldness = 1 / job->temperature,
         .rate = exp_rate_at(job->temperature),
         .sharp = 1 - job->smoothing,
-        .smoothing = job->smoothing,
+        .is_adjusted = job->smoothing || has_role(job, FL_Z),
         .spread = job->smoothing / (job->class_axes ? width : 2),
         .width = width,
         .has_y = has_role(job, FL_Y),

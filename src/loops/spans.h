@@ -11,56 +11,58 @@ typedef struct {
     unsigned roles;
 } sweep;
 
-typedef running_sum sweep_totals[MAX_TOTALS];
-
-INLINE void open_span(worker *w, const worker *lead, const call *first, unsigned roles,
-                      int64_t span) {
-    const plan *p = w->plan;
-    w->window.first_column = span * p->span;
-    w->window.columns = span + 1 < p->spans ? p->span : p->width - span * p->span;
-    if (p->traversal == ACROSS) {
-        w->window.streams[FL_OUT].at[0] = NULL; /* so that only a map prefetches it */
-        FOR_EACH_BIT(role, roles & p->streams) open_across(w, lead, role);
-    } else {
-        FOR_EACH_BIT(role, (roles | WRITES) & p->streams) open_along(w, lead, first, role);
+INLINE void open_span(worker *w, const worker *lead, const call *first, unsigned roles) {
+    if (w->plan->traversal == ACROSS) {
+        w->window.states = 0;
+        FOR_EACH_BIT(role, roles) open_across(w, lead, role);
+        return;
+    }
+    UNROLLED(role, ROW_STREAMS) {
+        if (!(roles >> role & 1)) continue;
+        open_along(w, lead, first, role);
+        prefetch_along(w, lead, first, role);
     }
 }
 
-INLINE void start_totals(const sweep *s, sweep_totals *totals) {
+static void run_span(worker *w, const sweep *s, running_totals *totals) {
+    const plan *p = w->plan;
+    open_span(w, s->lead, s->calls[0], s->roles);
+    if (p->traversal == ACROSS) {
+        for (int c = 0; c < s->count;)
+            c += s->calls[c]->pass->across(&w->window, s->calls + c, s->count - c, &p->settings,
+                                           totals + c);
+        if (s->roles & WRITES) close_across(w, s->lead);
+        return;
+    }
+    const pass *along = s->calls[0]->pass;
+    vec part[MAX_TOTALS];
+    along->along(&w->window, s->calls[0], &p->settings, part);
+    for (int t = 0; t < along->totals; t++) fold_running(along->folds[t], &totals[0][t], part[t]);
+    if (along->traits & WRITES) close_along(w, s->lead, s->calls[0]);
+}
+
+INLINE void start_totals(const sweep *s, running_totals *totals) {
     for (int c = 0; c < s->count; c++)
         for (int t = 0; t < s->calls[c]->pass->totals; t++)
             totals[c][t] = (running_sum){empty_total(s->calls[c]->pass->folds[t]), ZERO};
 }
 
-INLINE void fold_into(char kind, running_sum *total, vec part) {
-    if (kind == '+')
-        add_to(total, part);
-    else
-        total->sum = fold(kind, total->sum, part);
-}
-
-static void run_stripe(worker *w, const sweep *s, int stripe, sweep_totals *totals) {
+static void run_stripe(worker *w, const sweep *s, int stripe, running_totals *totals) {
     const plan *p = w->plan;
+    const int64_t end = stripe + 1 < p->stripes ? (stripe + 1) * p->stripe_columns : p->width;
+    const int longest_span = p->span + (p->traversal == ALONG ? LANES - 1 : 0);
+    window *win = &w->window;
     start_totals(s, totals);
-    int64_t span = stripe * p->stripe_spans, end = min_of(span + p->stripe_spans, p->spans);
-    for (; span < end && !must_stop(w, p->tile_size); span++) {
-        open_span(w, s->lead, s->calls[0], s->roles, span);
-        for (int c = 0; c < s->count; c++) {
-            const pass *step = s->calls[c]->pass;
-            vec part[MAX_TOTALS];
-            (p->traversal == ACROSS ? step->across : step->along)(&w->window, s->calls[c],
-                                                                  &p->settings, part);
-            for (int t = 0; t < step->totals; t++)
-                fold_into(step->folds[t], &totals[c][t], part[t]);
-        }
-        if (s->roles & WRITES)
-            p->traversal == ACROSS ? close_across(w, s->lead)
-                                   : close_along(w, s->lead, s->calls[0]);
+    for (win->first_column = stripe * p->stripe_columns;
+         win->first_column < end && !must_stop(w, p->tile_size);
+         win->first_column += win->columns) {
+        win->columns = end - win->first_column <= longest_span ? end - win->first_column : p->span;
+        run_span(w, s, totals);
     }
 }
 
-INLINE sweep_totals *totals_of_stripe(const sweep *s, int stripe) {
-    return (sweep_totals *)s->lead->stripe_totals + stripe * s->count;
+INLINE running_totals *totals_of_stripe(const sweep *s, int stripe) {
+    return s->lead->stripe_totals + stripe * s->count;
 }
 
 static void stripe_task(void *context, int stripe, int thread) {
@@ -69,29 +71,36 @@ static void stripe_task(void *context, int stripe, int thread) {
     if (s->lead->plan->bypasses_cache) finish_stores();
 }
 
-static void run_sweep(sweep *s) {
+static void add_stripes(sweep *s, running_totals *whole) {
     const plan *p = s->lead->plan;
-    sweep_totals whole[MAX_ACROSS_GROUPS], own[MAX_ACROSS_GROUPS];
+    running_totals own[MAX_ACROSS_GROUPS];
     start_totals(s, whole);
     if (p->shares_rows) fl_parallel_for(p->stripes, p->threads, stripe_task, s);
     for (int stripe = 0; stripe < p->stripes; stripe++) {
-        sweep_totals *part = p->shares_rows ? totals_of_stripe(s, stripe) : own;
+        running_totals *part = p->shares_rows ? totals_of_stripe(s, stripe) : own;
         if (!p->shares_rows) run_stripe(s->lead, s, stripe, part);
         for (int c = 0; c < s->count; c++)
             for (int t = 0; t < s->calls[c]->pass->totals; t++)
-                fold_into(s->calls[c]->pass->folds[t], &whole[c][t], value_of(part[c][t]));
+                fold_running(s->calls[c]->pass->folds[t], &whole[c][t], value_of(part[c][t]));
     }
+}
+
+static void run_sweep(sweep *s) {
+    running_totals whole[MAX_ACROSS_GROUPS];
+    s->lead->plan->stripes == 1 ? run_stripe(s->lead, s, 0, whole) : add_stripes(s, whole);
     for (int c = 0; c < s->count; c++)
         for (int t = 0; t < s->calls[c]->pass->totals; t++)
             s->calls[c]->totals[t] = value_of(whole[c][t]);
 }
 
 static void run_along(worker *w, call *request) {
-    const pass_traits traits = request->pass->traits;
-    FOR_EACH_BIT(role, (traits | READS_X | WRITES) & w->plan->streams)
-        pace_prefetch(w, request, role);
-    if (w->plan->spans > 1) return run_sweep(&(sweep){w, {request}, 1, traits});
-    open_span(w, w, request, traits, 0);
-    request->pass->along(&w->window, request, &w->plan->settings, request->totals);
-    if (traits & WRITES) close_along(w, w, request);
+    const plan *p = w->plan;
+    const pass *along = request->pass;
+    const unsigned roles = (along->traits | READS_X | WRITES) & p->streams;
+    count_effort(w, request, roles);
+    if (p->stripe_columns) return run_sweep(&(sweep){w, {request}, 1, roles});
+    w->window.first_column = 0, w->window.columns = p->width;
+    open_span(w, w, request, roles);
+    along->along(&w->window, request, &p->settings, request->totals);
+    if (along->traits & WRITES) close_along(w, w, request);
 }

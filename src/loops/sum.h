@@ -1,6 +1,6 @@
 /* Long sums that do not drift: a short chain of plain additions, then a compensated one. */
 #pragma once
-#include "../simd/vector.h"
+#include "axes.h"
 
 enum { CHAIN = 16 }; /* plain additions in a row */
 
@@ -17,6 +17,20 @@ INLINE void add_to(running_sum *total, vec x) {
 /* The error is NaN once the sum is infinite. */
 INLINE vec value_of(running_sum total) {
     return add_if(is_finite(total.error), total.sum, total.error);
+}
+
+/* Lane by lane. */
+INLINE vec sum_of_tile(const real *tile, int count) {
+    running_sum total = {ZERO, ZERO};
+    for (int i = 0; i < count;) {
+        vec chain = ZERO;
+        for (int end = min_of(count, i + CHAIN * LANES); i < end; i += LANES)
+            chain += RARELY(count - i < LANES) ? keep(first_lanes(count - i), load(tile + i))
+                                               : load(tile + i);
+        if (count <= CHAIN * LANES) return chain;
+        add_to(&total, chain);
+    }
+    return value_of(total);
 }
 
 INLINE double sum_of_lanes(running_sum total) {

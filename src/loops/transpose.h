@@ -61,7 +61,7 @@ INLINE bool lies_in_rows(const operand *array) {
 
 /* Moves whole rows of any layout to or from a tile that holds them column by column. `spare` is
  * another tile of that size. */
-static void move_transposed(const operand *array, area part, real *tile, int pitch, real *spare) {
+INLINE void move_transposed(const operand *array, area part, real *tile, int pitch, real *spare) {
     const int width = part.columns, rows = part.rows;
     if (!lies_in_rows(array)) return move_columns(array, part, tile, pitch);
 
@@ -85,10 +85,12 @@ static void move_transposed(const operand *array, area part, real *tile, int pit
     int64_t rest = part.first_row + direct, spare_stride = width * sizeof(real);
     if (array->is_output) {
         columns_to_rows(memory, down.stride, direct, width, tile, pitch);
+        if (direct == rows) return;
         columns_to_rows((char *)spare, spare_stride, rows - direct, width, tile + direct, pitch);
         move_rows(array, rest, rows - direct, width, spare);
     } else {
         rows_to_columns(memory, down.stride, direct, width, tile, pitch);
+        if (direct == rows) return;
         move_rows(array, rest, rows - direct, width, spare);
         rows_to_columns((char *)spare, spare_stride, rows - direct, width, tile + direct, pitch);
     }

@@ -38,8 +38,20 @@ INLINE vec add_exponent(vec sum, uvec field) {
 /* s^2 for a series. The extra term is too small to matter, and keeps slow subnormals away. */
 INLINE vec normal_square(vec s) { return mul_add(s, s, splat(BY_PRECISION(0x1p-50, 0x1p-100))); }
 
+/* log(1 + f) for f in [-0.3, 0.5]. 2s = f - s f keeps the division's error from the leading term.
+ */
+INLINE vec log1p_reduced(vec f) {
+    vec s = f / (2 + f), z = normal_square(s);
+    return mul_add(s, mul_add(z, POLYNOMIAL(z, ATANH), -f), f);
+}
+
 /* log(x + error), for an error below x's last place. */
 INLINE vec log_corrected(vec x, vec error, bool has_error) {
+#if HAS_FLOAT_PARTS
+    vec mantissa = mantissa_near_one(x), exponent = exponent_of(x) - exponent_of(mantissa);
+    vec f = mantissa - 1;
+    if (has_error) f = add_if(less(ZERO, vabs(error)), f, times_pow2(error, -exponent));
+#else
     vec exponent = -ZERO;
     mask is_tame = at_most(LOWEST_TAME, x) & at_most(x, HIGHEST_TAME);
     if (RARELY(any(~is_tame))) exponent = tame(&x), error = keep(is_tame, error);
@@ -47,10 +59,9 @@ INLINE vec log_corrected(vec x, vec error, bool has_error) {
     uvec shift = ((uvec)x - (uvec)splat(0.70710678118654752440)) & EXPONENT_FIELD;
     vec f = (vec)((uvec)x - shift) - 1;
     if (has_error) f = mul_add(error, (vec)((uvec)ONE - shift), f);
-    /* 2s = f - s f keeps the division's error away from the leading term. */
-    vec s = f / (2 + f), z = normal_square(s);
-    vec fraction = mul_add(s, mul_add(z, POLYNOMIAL(z, ATANH), -f), f);
-    return join_log((split_log){add_exponent(exponent, shift), fraction});
+    exponent = add_exponent(exponent, shift);
+#endif
+    return join_log((split_log){exponent, log1p_reduced(f)});
 }
 
 INLINE vec vlog(vec x) { return log_corrected(x, ZERO, false); }

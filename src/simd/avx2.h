@@ -4,6 +4,7 @@
 #define VECTOR_BYTES 32
 #define HAS_FMA 1
 #define HAS_TABLE_LOOKUP 0
+#define HAS_FLOAT_PARTS 0
 #include "lane_masks.h"
 #include "x86.h"
 
@@ -24,9 +25,8 @@ INLINE vec load_quads(const char *from, int64_t stride) {
     return (vec)_mm256_loadu2_m128((const float *)(from + stride), (const float *)from);
 }
 
-INLINE void store_quad(char *to, vec x, int quad) {
-    _mm_storeu_ps((float *)to,
-                  quad ? _mm256_extractf128_ps((__m256)x, 1) : _mm256_castps256_ps128((__m256)x));
+INLINE __m128 quad_of(vec x, int quad) {
+    return quad ? _mm256_extractf128_ps((__m256)x, 1) : _mm256_castps256_ps128((__m256)x);
 }
 
 INLINE vec load_float16(const char *from) {
@@ -41,5 +41,3 @@ INLINE vec load_bfloat16(const char *from) {
     return _mm256_cvtps_pd((__m128)_mm_unpacklo_epi16(_mm_setzero_si128(), _mm_loadu_si64(from)));
 #endif
 }
-
-INLINE void store_past_cache(void *to, vec x) { OP(stream)(to, x); }

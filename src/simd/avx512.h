@@ -4,6 +4,7 @@
 #define VECTOR_BYTES 64
 #define HAS_FMA 1
 #define HAS_TABLE_LOOKUP 1
+#define HAS_FLOAT_PARTS 1
 #include "types.h"
 #include "x86.h"
 
@@ -26,7 +27,12 @@ INLINE vec vmax(vec a, vec b) { return OP(max)(a, b); }
 INLINE vec vmin(vec a, vec b) { return OP(min)(a, b); }
 INLINE vec vsqrt(vec x) { return OP(sqrt)(x); }
 INLINE vec mul_add(vec a, vec b, vec c) { return OP(fmadd)(a, b, c); }
+
 INLINE vec times_pow2(vec x, vec n) { return OP(scalef)(x, n); }
+INLINE vec exponent_of(vec x) { return OP(getexp)(x); }
+INLINE vec mantissa_near_one(vec x) {
+    return OP(getmant)(x, _MM_MANT_NORM_p75_1p5, _MM_MANT_SIGN_zero | _MM_MANT_SIGN_nan);
+}
 
 INLINE vec look_up(const real table[2 * LANES], vec index) {
     return OP(permutex2var)(load(table), (__m512i)index, load(table + LANES));
@@ -42,11 +48,11 @@ INLINE vec load_quads(const char *from, int64_t stride) {
     return (vec)_mm512_insertf32x4(x, _mm_loadu_ps((const float *)(from + 3 * stride)), 3);
 }
 
-INLINE void store_quad(char *to, vec x, int quad) {
-    _mm_storeu_ps((float *)to, quad == 0   ? _mm512_castps512_ps128((__m512)x)
-                               : quad == 1 ? _mm512_extractf32x4_ps((__m512)x, 1)
-                               : quad == 2 ? _mm512_extractf32x4_ps((__m512)x, 2)
-                                           : _mm512_extractf32x4_ps((__m512)x, 3));
+INLINE __m128 quad_of(vec x, int quad) {
+    return quad == 0   ? _mm512_castps512_ps128((__m512)x)
+           : quad == 1 ? _mm512_extractf32x4_ps((__m512)x, 1)
+           : quad == 2 ? _mm512_extractf32x4_ps((__m512)x, 2)
+                       : _mm512_extractf32x4_ps((__m512)x, 3);
 }
 
 INLINE vec load_float16(const char *from) {
@@ -62,5 +68,3 @@ INLINE vec load_bfloat16(const char *from) {
     return _mm512_cvtps_pd((__m256)_mm256_slli_epi32(widened, 16));
 #endif
 }
-
-INLINE void store_past_cache(void *to, vec x) { OP(stream)(to, x); }

@@ -7,6 +7,7 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
+#define ROLLED _Pragma("GCC unroll 1")
 #define HALVING(half, count)                                                                       \
     _Pragma("GCC unroll 4") for (int half = (count) / 2; half > 0; half /= 2)
 #define RARELY(condition) __builtin_expect(!!(condition), 0)

@@ -11,9 +11,12 @@
  *   zip_low, zip_high          interleave within each 128-bit quad
  *   load_quads, store_quad     a quad at a time, for transposes
  *   load_float16, load_bfloat16
- *   store_past_cache           aligned; it and store_one_past_cache are
+ *   store_past_cache           aligned to a quad; it and store_one_past_cache are
  *                              visible to other threads after finish_stores()
- *   look_up(table, index)      by the index's lowest bits; with times_pow2, if HAS_TABLE_LOOKUP
+ *   look_up(table, index)      by the index's lowest bits; if HAS_TABLE_LOOKUP
+ *   exponent_of(x)             floor(log2 |x|); it and the next two if HAS_FLOAT_PARTS
+ *   mantissa_near_one(x)       in [0.75, 1.5); 1 for 0 and infinity, NaN below 0
+ *   times_pow2(x, n)           x * 2^floor(n)
  */
 #pragma once
 #define STRING(text) #text
@@ -22,11 +25,13 @@
 
 #define ZERO splat(0)
 #define ONE splat(1)
+#define NO_LANES ((mask){0})
 #define SIGN_BIT ((word)1 << (FL_BITS - 1))
 
 INLINE bool any(mask m) { return lane_bits(m) != 0; }
 INLINE vec vabs(vec x) { return (vec)((uvec)x & ~SIGN_BIT); }
 INLINE mask is_nan(vec x) { return differs(x, x); }
+INLINE mask is_weight(vec x) { return at_most(ZERO, x) & less(x, splat(INF)); }
 INLINE mask is_finite(vec x) { return less(vabs(x), splat(INF)); }
 
 /* -1, 0 or 1; NaN stays. */
@@ -50,6 +55,12 @@ INLINE vec lane_numbers(void) { return load(COUNTING); }
 
 INLINE mask first_lanes(int64_t count) { return less(lane_numbers(), splat(count)); }
 
+static const integer LANE_INDICES[16] = {SIXTEEN_FROM(0)};
+
+INLINE mask lanes_with_bit(int bit) {
+    return less(ZERO, __builtin_convertvector((ivec)load(LANE_INDICES) & bit, vec));
+}
+
 /* Lane i takes lane i ^ distance. */
 INLINE vec swap_lanes(vec x, int distance) {
 #ifdef __clang__
@@ -57,8 +68,7 @@ INLINE vec swap_lanes(vec x, int distance) {
     UNROLLED(i, LANES) swapped[i] = x[i ^ distance];
     return swapped;
 #else
-    static const integer numbers[16] = {SIXTEEN_FROM(0)};
-    return __builtin_shuffle(x, (ivec)load(numbers) ^ distance);
+    return __builtin_shuffle(x, (ivec)load(LANE_INDICES) ^ distance);
 #endif
 }
 
@@ -70,7 +80,7 @@ INLINE vec product_minus(vec a, vec b, vec c) {
     return (a_high * b_high - c) + ((a - a_high) * b + a_high * (b - b_high));
 }
 
-#if !HAS_TABLE_LOOKUP
+#if !HAS_FLOAT_PARTS
 /* x * 2^n for a whole n in the normal range; infinite above it. */
 INLINE vec times_pow2(vec x, vec n) {
     const real bias_in_low_bits = (real)((word)1 << MANTISSA_BITS) + MAX_EXPONENT;

@@ -1,0 +1,65 @@
+/* The inner loops for vectors that hold one class of LANES rows. */
+#pragma once
+#include "pass.h"
+
+/* The strip of the batch that starts at this row of the tile. */
+INLINE strip strip_across(const window *win, pass_traits traits, uint64_t states, int first_row) {
+    strip s = strip_of(win, traits, true);
+    s.states = states;
+    UNROLLED(role, ROW_STREAMS) {
+        const int item_size = is(&s, role, FLOAT16 | BFLOAT16) ? 2 : sizeof(real);
+        s.at[role] = (char *)((uintptr_t)s.at[role] + first_row * item_size);
+        s.ahead[role] += (unsigned)first_row / LANES * win->streams[role].ahead_row_step;
+    }
+    return s;
+}
+
+/* Rows that are not live get zeros. */
+INLINE int64_t map_columns(walk *w, int64_t j, int64_t end, int count, vec first_column,
+                           mask live) {
+    vec column = first_column + (real)j;
+    ROLLED for (; j + count <= end; j += count, column += (real)count) {
+        vec mapped[GROUP];
+        map_group(w, j, count, column, mapped);
+        UNROLLED(i, count)
+            store(address_of(&w->strip, FL_OUT, j, i, sizeof(real)), keep(live, mapped[i]));
+    }
+    return j;
+}
+
+/* A NARROW tile is all reals and in cache, so only a main pass has memory to think of. */
+INLINE void pass_narrow(pass p, step_function *step, const window *win, int first_row, mask live,
+                        const vec *given, const settings *set, vec *totals) {
+    uint64_t states = 0;
+    UNROLLED(role, ROW_STREAMS) states |= win->states & state_bits(role, PRESENT | PREFETCHED);
+    walk w = {p, step, set, given, strip_across(win, p.traits, states, first_row)};
+    w.strip.prefetches = p.traits & MAIN_PASS;
+    recall_kept(&w);
+    if (p.traits & WRITES)
+        map_columns(&w, 0, win->columns, 1, ZERO, live);
+    else
+        reduce_vectors(&w, 0, win->columns, 1, ZERO, totals);
+}
+
+/* Serves calls for as long as they ask for the same pass as the first, and returns how many did.
+ * Sums are compensated at every ACROSS_SPAN columns, so the window's width changes no bit. */
+INLINE int pass_across(pass p, step_function *step, const window *win, call *const *calls,
+                       int count, const settings set, running_totals *running) {
+    const int64_t columns = win->columns;
+    int c = 0;
+    for (; c < count && calls[c]->pass == calls[0]->pass; c++) {
+        vec given[MAX_GIVEN], totals[MAX_TOTALS], column = splat(win->first_column);
+        UNROLLED(g, p.givens) given[g] = calls[c]->given[g];
+        walk w = {p, step, &set, given, strip_across(win, p.traits, win->states, calls[c]->first)};
+        if (p.traits & WRITES) {
+            int64_t j = map_columns(&w, 0, columns, GROUP, column, calls[c]->live);
+            map_columns(&w, j, columns, 1, column, calls[c]->live);
+            continue;
+        }
+        for (int64_t j = 0; j < columns; j += ACROSS_SPAN, column += (real)ACROSS_SPAN) {
+            reduce_vectors(&w, j, min_of(columns, j + ACROSS_SPAN), group_of(p), column, totals);
+            FOR_EACH_TOTAL(t, p) fold_running(p.folds[t], &running[c][t], totals[t]);
+        }
+    }
+    return c;
+}

@@ -1,0 +1,106 @@
+/* The inner loops for vectors that hold neighbouring classes of one row. */
+#pragma once
+#include "pass.h"
+
+/* Folds the lanes of rows[r] into lane r. Each step merges two rows, so they share its shuffle. */
+INLINE vec fold_rows_by(char kind, const vec *rows, int count) {
+    vec merged[LANES];
+    UNROLLED(r, LANES) merged[r] = r < count ? rows[r] : ONE;
+    HALVING(half, LANES) {
+        const mask upper = lanes_with_bit(half);
+        UNROLLED(r, half) {
+            if (r >= count) break;
+            vec a = merged[r], b = merged[r + half];
+            merged[r] = fold(kind, choose(upper, b, a), swap_lanes(choose(upper, a, b), half));
+        }
+    }
+    return merged[0];
+}
+
+INLINE vec fold_any_rows(char kind, const vec *rows, int count) {
+    return kind == '+'   ? fold_rows_by('+', rows, count)
+           : kind == '>' ? fold_rows_by('>', rows, count)
+                         : fold_rows_by('<', rows, count);
+}
+
+__attribute__((noinline)) static vec fold_rows(char kind, const vec *rows, int count) {
+    return count == LANES ? fold_any_rows(kind, rows, LANES) : fold_any_rows(kind, rows, count);
+}
+
+INLINE void reduce_row(walk *w, vec columns, int64_t end, vec *totals) {
+    reduce_vectors(w, 0, end, group_of(w->pass), columns, totals);
+    const int seen = -end & (LANES - 1);
+    if (!seen) return;
+    /* Step back to end with the row, and drop the lanes seen before. */
+    vec with_tail[MAX_TOTALS];
+    FOR_EACH_TOTAL(t, w->pass) with_tail[t] = totals[t];
+    reduce_group(w, end - LANES, 1, columns + (real)(end - LANES), &with_tail, 1);
+    FOR_EACH_TOTAL(t, w->pass) totals[t] = choose(first_lanes(seen), totals[t], with_tail[t]);
+}
+
+/* Maps whole groups from column j while they start before `stop`; returns the next column. */
+INLINE int64_t map_groups(walk *w, int64_t j, int64_t stop, int count, vec columns) {
+    vec column = columns + (real)j;
+    ROLLED for (; j + (count - 1) * LANES < stop; j += count * LANES) {
+        vec mapped[GROUP];
+        map_group(w, j, count, column, mapped);
+        write_vectors(&w->strip, FL_OUT, j, count, mapped);
+        column += (real)(count * LANES);
+    }
+    return j;
+}
+
+INLINE void write_lanes_past_cache(real *to, vec x, int first, int end) {
+    for (int i = first; i < end; i++) store_one_past_cache(to + i, x[i]);
+}
+
+INLINE void map_row(walk *w, vec columns, int64_t end) {
+    real *out = (real *)w->strip.at[FL_OUT];
+    const bool bypasses = is(&w->strip, FL_OUT, PAST_CACHE);
+    const int64_t last = end - LANES;
+    /* Stores between the two ends are aligned. The ends overlap them, so when the output is the
+     * input they must be computed first and stored last. */
+    const int64_t skip = bypasses || last >= MIN_ALIGNED_ROW ? reals_to_alignment(out) : 0;
+    vec tail, head = ZERO;
+    map_group(w, last, 1, columns + (real)last, &tail);
+    if (skip) map_group(w, 0, 1, columns, &head);
+    if (bypasses) write_lanes_past_cache(out, head, 0, skip);
+
+    int64_t j = map_groups(w, skip, last + bypasses, GROUP, columns);
+    j = map_groups(w, j, last + bypasses, 1, columns);
+
+    if (bypasses) return write_lanes_past_cache(out + last, tail, j - last, LANES);
+    if (skip) store(out, head);
+    store(out + last, tail);
+}
+
+/* Runs a pass over each live row of a batch, and leaves row r's totals in lane r. */
+INLINE void pass_along(pass p, step_function *step, const window *win, const call *request,
+                       const settings set, vec *totals) {
+    const vec columns = lane_numbers() + (real)win->first_column;
+    const int64_t end = win->columns;
+    const unsigned live = lane_bits(request->live);
+    vec given[MAX_GIVEN], of_row[MAX_TOTALS], of_rows[MAX_TOTALS][LANES];
+    walk w = {p, step, &set, given, strip_of(win, p.traits, false)};
+    w.strip.is_of_long_row = end >= 32 * LANES;
+    int r = 0;
+    for (; live >> r; r++) {
+        UNROLLED(g, p.givens) given[g] = splat(request->given[g][r]);
+        UNROLLED(role, ROW_STREAMS) {
+            const stream *from = &win->streams[role];
+            w.strip.at[role] = from->at[r];
+            w.strip.ahead[role] = from->ahead + r * from->ahead_row_step;
+        }
+        recall_kept(&w);
+        if (!(live >> r & 1))
+            FOR_EACH_TOTAL(t, p) of_row[t] = ONE;
+        else if (p.traits & WRITES)
+            map_row(&w, columns, end);
+        else
+            reduce_row(&w, columns, end, of_row);
+        FOR_EACH_TOTAL(t, p) of_rows[t][r] = of_row[t];
+    }
+    FOR_EACH_TOTAL(t, p)
+        totals[t] =
+            r == 1 ? fold_rows_by(p.folds[t], of_rows[t], 1) : fold_rows(p.folds[t], of_rows[t], r);
+}

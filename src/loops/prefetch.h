@@ -1,0 +1,11 @@
+/* Software prefetch, without which memory would idle while a formula computes. */
+#pragma once
+#include "../simd/vector.h"
+
+enum { CACHE_LINE = 64, PREFETCH_DISTANCE = 8192 /* bytes */ };
+
+/* The address may be anything. */
+INLINE void prefetch(uintptr_t at) { __builtin_prefetch((void *)at); }
+
+/* For loops that only copy, and leave the rest of the prefetching to the formula. */
+INLINE void prefetch_behind(const char *at) { prefetch((uintptr_t)at + PREFETCH_DISTANCE); }

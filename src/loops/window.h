@@ -1,0 +1,58 @@
+/* The part of each array that inner loops see now: the array's own memory, or a staged copy. */
+#pragma once
+#include "plan.h"
+
+enum { MAIN_EFFORT = 3 }; /* a main pass takes about this many times as long as another */
+
+typedef struct {
+    char *at[LANES];        /* each row of an ALONG batch; otherwise at[0], the first column */
+    int64_t step;           /* NARROW, ACROSS: bytes from column to column */
+    uintptr_t ahead;        /* the memory to prefetch meanwhile */
+    int64_t ahead_step;     /* bytes to prefetch per vector read */
+    int64_t ahead_row_step; /* from row to row for ALONG, else from batch to batch */
+    bool is_staged;
+
+    /* ALONG */
+    uintptr_t memory;        /* of the window's first value */
+    int effort, last_effort; /* of the passes over this batch so far, and over the last */
+    int64_t holds_row, holds_column, paces_row;
+} stream;
+
+/* What an inner loop must know of a stream. */
+typedef enum {
+    PRESENT = 1,
+    PREFETCHED = 2,
+    FLOAT16 = 4,
+    BFLOAT16 = 8,
+    PAST_CACHE = 16,
+    ANY_STATE = 31,
+} stream_state;
+
+typedef struct {
+    stream streams[STREAMS];
+    uint64_t states; /* of all streams, so that they take one register */
+    int64_t first_column;
+    int columns;
+} window;
+
+INLINE uint64_t state_bits(int role, stream_state state) { return (uint64_t)state << 5 * role; }
+
+INLINE void open_stream(window *win, int role, const operand *array, bool in_place) {
+    stream_state state = PRESENT;
+    if (in_place && array->dtype == FL_FLOAT16) state |= FLOAT16;
+    if (in_place && array->dtype == FL_BFLOAT16) state |= BFLOAT16;
+    if (in_place && array->bypasses_cache) state |= PAST_CACHE;
+    win->states = (win->states & ~state_bits(role, ANY_STATE)) | state_bits(role, state);
+    win->streams[role].is_staged = !in_place;
+}
+
+/* Has inner loops prefetch from `ahead` on, `step` bytes for each vector. With no step, they ask
+ * for lines that are in cache already, which is cheaper than a test. */
+INLINE void aim_prefetch(window *win, int role, const operand *array, uintptr_t ahead,
+                         int64_t step) {
+    const bool is_wanted = step && !array->bypasses_cache;
+    win->states &= ~state_bits(role, PREFETCHED);
+    win->states |= state_bits(role, is_wanted ? PREFETCHED : 0);
+    win->streams[role].ahead = is_wanted ? ahead : (uintptr_t)win;
+    win->streams[role].ahead_step = step;
+}
