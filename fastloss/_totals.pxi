@@ -25,19 +25,33 @@ cdef int run_in_range(Job job, Reduction reduction) except -1:
     return 0
 
 
-cdef int divide_gradient_by_total_weight(Job job) except -1:
+cdef int find_total_weight(Job job) except -1:
+    """Without labels, weights that are broadcast along an axis are added once and multiplied."""
     cdef int kernel = job.c.kernel
-    cdef uint32_t rows = 1 << FL_X | 1 << FL_Y | 1 << FL_OUT
+    cdef double repeats = 1
+    for axis in range(job.c.ndim):
+        if not (job.has(FL_LABEL) or job.is_class_axis(axis) or job.size == 0
+                or job.c.arrays[<int>FL_WEIGHT].strides[axis]):
+            repeats *= job.c.shape[axis]
+            job.c.shape[axis] = 1
+    job.c.kernel = WEIGH
+    job.run_without(1 << FL_X | 1 << FL_Y | 1 << FL_OUT)
+    job.c.kernel = kernel
+    job.c.total_weight *= repeats
+    for axis in range(job.c.ndim):
+        job.c.shape[axis] = job.x.shape[axis]
+    return 0
+
+
+cdef int divide_gradient_by_total_weight(Job job) except -1:
     job.c.total_weight = job.size // max(job.width(), 1)
     if job.has(FL_LABEL) or job.has(FL_WEIGHT):
-        job.c.kernel = WEIGH
-        job.run_without(rows)
+        find_total_weight(job)
         if not 1e-15 < job.c.total_weight < 1e15:
             job.c.in_float64 = True
-            job.run_without(rows)
+            find_total_weight(job)
             job.c.weight_scale = weight_scale_for(job)
-            job.run_without(rows)
-        job.c.kernel = kernel
+            find_total_weight(job)
     job.c.gradient_scale = 1 / job.c.total_weight if job.c.total_weight else 0
     return 0
 
