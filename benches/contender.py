@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+import native
 import numpy as np
 from limit import bind_workload_limit
 
@@ -101,4 +102,7 @@ def serve(name: str) -> None:
 
 
 if __name__ == "__main__":
+    if os.environ.get("FASTLOSS_ISA") == "avx2" and "avx512" in fl.info()["available_isas"]:
+        if native.load("hide_avx512").hide_avx512():
+            sys.exit("this CPU or kernel cannot hide AVX-512 from the peers")
     serve(sys.argv[1])

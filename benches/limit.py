@@ -3,25 +3,14 @@
 import ctypes
 import functools
 import itertools
-import subprocess
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
 
+import native
 import numpy as np
 
 from fastloss._arrays import result_dtype
 from fastloss._types import Array
 from fastloss.workloads import TRANSFORMS, Workload, seconds_per_call
-
-
-@functools.cache
-def bare_loops() -> ctypes.CDLL:
-    with tempfile.TemporaryDirectory() as folder:
-        library, source = Path(folder, "limit.so"), Path(__file__).with_suffix(".c")
-        flags = ["-O3", "-march=native", "-fopenmp", "-shared", "-fPIC"]
-        subprocess.run(["cc", *flags, source, "-o", library], check=True)
-        return ctypes.CDLL(str(library))
 
 
 def memory_of(array: Array) -> tuple[ctypes.c_void_p, ctypes.c_int64]:
@@ -34,7 +23,7 @@ def memory_of(array: Array) -> tuple[ctypes.c_void_p, ctypes.c_int64]:
 
 def bind_limit(read: list[Array], copied: Array | None, reuses_output: bool) -> Callable[[], None]:
     """The fastest of the ways to read some arrays and copy another."""
-    loops, memories = bare_loops(), [memory_of(array) for array in read]
+    loops, memories = native.load("limit"), [memory_of(array) for array in read]
     if copied is not None:
         source, spread = memory_of(copied), max(result_dtype(copied).itemsize // copied.itemsize, 1)
         size = source[1].value * spread

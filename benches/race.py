@@ -34,13 +34,12 @@ CONTENDERS = {
     "ONNX Runtime": {},
     "NumKong": {},
 }
+# For the libraries that choose before contender.py hides AVX-512, or in another process.
 AVX2 = {
     "FASTLOSS_ISA": "avx2",
-    "ATEN_CPU_CAPABILITY": "avx2",
-    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
     "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "ATEN_CPU_CAPABILITY": "avx2",
 }
-WITHOUT_AVX2_SWITCH = {"ONNX Runtime", "NumKong"}
 
 
 class Contender:
@@ -84,7 +83,6 @@ def run(
     contenders = {
         name: Contender(name, environment | (AVX2 if avx2 else {}))
         for name, environment in CONTENDERS.items()
-        if not (avx2 and name in WITHOUT_AVX2_SWITCH)
     }
     try:
         for work in works:
