@@ -102,7 +102,7 @@ def serve(name: str) -> None:
 
 
 if __name__ == "__main__":
-    if os.environ.get("FASTLOSS_ISA") == "avx2" and "avx512" in fl.info()["available_isas"]:
-        if native.load("hide_avx512").hide_avx512():
-            sys.exit("this CPU or kernel cannot hide AVX-512 from the peers")
+    must_hide = fl.info()["isa"] == "avx2" and "avx512" in fl.info()["available_isas"]
+    if must_hide and native.load("hide_avx512").hide_avx512() != 0:
+        sys.exit("this CPU or kernel cannot hide AVX-512 from the peers")
     serve(sys.argv[1])

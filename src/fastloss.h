@@ -69,6 +69,8 @@ typedef struct {
 
 typedef enum { FL_OK, FL_BAD_VALUE, FL_INTERRUPTED, FL_NO_MEMORY } fl_status;
 
+static inline bool has_role(const fl_job *job, int role) { return job->roles >> role & 1; }
+
 /* A job with no arrays and default options. */
 static inline void fl_start_job(fl_job *job, int kernel) {
     memset(job, 0, offsetof(fl_job, shape));

@@ -51,6 +51,7 @@ def test_no_access_past_either_end(case, stored, isa, rng, fenced):
         (33, 17),
         (3, 73),
         (17, 131),
+        (5, 300),
         (2, 4113),
     ]:
         arrays, options = case.arrays(rng, shape, stored), case.keywords(shape)
@@ -66,6 +67,13 @@ def test_no_access_past_either_end(case, stored, isa, rng, fenced):
                     *placed, **options, **{"out": out} if case.name in TRANSFORMS else {}
                 )
         case.check(arrays, options, dtype.type, result)
+
+
+@pytest.mark.parametrize("stored", [np.uint8, np.float16, np.float32, np.float64])
+def test_short_runs_are_not_overrun_at_the_end(stored, isa, fenced):
+    for width in range(1, 40):
+        x = place(np.ones((300, width + 1), stored), fenced[0], True, "C")[:, 1:]
+        assert fl.lp_penalty(x, 1) == x.size
 
 
 @pytest.mark.parametrize("stored", [np.float16, np.float32, np.float64])

@@ -25,7 +25,11 @@ ROW_KERNEL(cross_entropy, REUSES_TERMS) {
     vec target = picked(b, FL_X);
     normalizer n = normalize(b, target);
     mask too_far = not_less(vabs(n.rest), splat(BY_PRECISION(0x1p90, 0x1p360)));
-    if (any_live(b, too_far)) n = normalize(b, choose(too_far, row_max(b), target));
+    if (any_live(b, too_far)) {
+        batch far = only(b, too_far);
+        n.shift = choose(too_far, row_max(&far), target);
+        n.rest = choose(too_far, normalize(&far, n.shift).rest, n.rest);
+    }
 
     if (set->has_output) {
         vec per_exp = 1 / (1 + n.rest);

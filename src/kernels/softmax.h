@@ -61,41 +61,99 @@ INLINE normalizer normalize(batch *b, vec shift) {
     return normalizer_from(shift, sums.all, sums.others);
 }
 
+/* The same sum in a unit that was guessed, which saves the pass that finds the maximum. */
+REDUCTION(guessed_exp_sum, READS_X | KEEPS | MAIN_PASS, exp_unit, "^+>", largest, others, top) {
+    *at.kept = exp_in(at.x, given, set->rate);
+    add_beside_largest(&total->largest, &total->others, *at.kept);
+    total->top = vmax(at.x, total->top);
+}
+
+/* A row's terms are exp(gap(x, shift) / T) / 2^unit. */
+typedef struct {
+    normalizer n; /* from the maximum */
+    vec shift, unit, largest, sum;
+} exponentials;
+
+INLINE exponentials exponentials_from_top(batch *b, vec top) {
+    exp_sum_totals sums = exp_sum(b, top);
+    /* Only logsumexp has a value for a row without a finite maximum. */
+    normalizer n = b->set->has_output ? normalizer_from(top, sums.all, sums.others)
+                                      : (normalizer){top, rest_of(sums.all, sums.others)};
+    return (exponentials){n, top, ZERO, ONE, 1 + n.rest};
+}
+
+/* The unit is just below the first term, or 1 if that is masked. The guess holds unless a logit is
+ * far above it, or all are below it. */
+INLINE exponentials guessed_exponentials(batch *b) {
+    const exp_rate rate = b->set->rate;
+    vec first = first_values(b) * rate.to_base2.high;
+    first = keep(less(splat(-1024), first), vmin(splat(256), vmax(splat(-255), first)));
+    vec unit = nearest_whole(first) - 1;
+    guessed_exp_sum_totals sums = guessed_exp_sum(b, exp_unit_of(unit, rate));
+    exponentials e = {{sums.top, sums.others / sums.largest},
+                      ZERO,
+                      unit,
+                      sums.largest,
+                      sums.largest + sums.others};
+    mask holds = at_most(ONE, sums.largest) & less(e.sum, splat(REAL_MAX / 16)) &
+                 less(sums.top * rate.to_base2.high - unit, splat(MAX_EXPONENT - 4));
+    if (!any_live(b, ~holds)) return e;
+
+    batch others = only(b, ~holds);
+    exponentials exact = exponentials_from_top(&others, sums.top);
+    return (exponentials){{sums.top, choose(holds, e.n.rest, exact.n.rest)},
+                          keep(~holds, sums.top),
+                          keep(holds, unit),
+                          choose(holds, e.largest, ONE),
+                          choose(holds, e.sum, exact.sum)};
+}
+
 /* Option 0, in the three kernels below: reject rows without a finite maximum, for callers who treat
  * them differently. */
-INLINE vec checked_row_max(batch *b) {
-    vec top = row_max(b);
-    if (b->set->option[0]) reject(b, ~is_finite(top));
-    return top;
+INLINE exponentials exponentiate(batch *b) {
+    exponentials e = b->is_narrow ? exponentials_from_top(b, row_max(b)) : guessed_exponentials(b);
+    if (b->set->option[0]) reject(b, ~is_finite(e.n.shift));
+    return e;
 }
 
 ROW_KERNEL(logsumexp, 0) {
-    vec top = checked_row_max(b);
-    exp_sum_totals sums = exp_sum(b, top);
-    return top + vlog1p(rest_of(sums.all, sums.others));
+    normalizer n = exponentiate(b).n;
+    return n.shift + vlog1p(n.rest);
 }
 
 typedef struct {
-    vec shift, constant;
-} shift_and_constant;
+    vec top, log_sum;
+} log_normalizer;
 
-MAP(write_log_softmax, READS_X, shift_and_constant) {
-    return mul_add(half_gap(at.x, given.shift), splat(2 * set->coldness), -given.constant);
+MAP(write_log_softmax, READS_X, log_normalizer) {
+    return mul_add(half_gap(at.x, given.top), splat(2 * set->coldness), -given.log_sum);
 }
 
 ROW_KERNEL(log_softmax, 0) {
-    normalizer n = normalize(b, checked_row_max(b));
-    if (set->has_output) write_log_softmax(b, (shift_and_constant){n.shift, vlog1p(n.rest)});
+    normalizer n = exponentiate(b).n;
+    if (set->has_output) write_log_softmax(b, (log_normalizer){n.shift, vlog1p(n.rest)});
     return ZERO;
 }
 
-MAP(write_softmax, READS_X | RECALLS, shift_and_constant) {
-    return exp_again(at, given.shift, set) * given.constant;
+typedef struct {
+    vec shift;
+    exp_unit unit;
+    vec per_sum;
+} term_scale;
+
+MAP(write_softmax, READS_X | RECALLS, term_scale) {
+    vec term = set->recalls ? at.x : exp_in(gap(at.x, given.shift), given.unit, set->rate);
+    return vmin(ONE, term * given.per_sum);
 }
 
 ROW_KERNEL(softmax, REUSES_TERMS) {
-    normalizer n = normalize(b, checked_row_max(b));
-    if (set->has_output) write_softmax(b, (shift_and_constant){n.shift, 1 / (1 + n.rest)});
+    exponentials e = exponentiate(b);
+    /* A sure class gets exactly 1, though x * (1 / x) may round below it. */
+    vec per_sum = 1 / e.sum;
+    per_sum *= choose(equal(e.sum, e.largest) & less(e.largest * per_sum, ONE),
+                      splat(1 + REAL_EPSILON), ONE);
+    if (set->has_output)
+        write_softmax(b, (term_scale){e.shift, exp_unit_of(e.unit, set->rate), per_sum});
     return ZERO;
 }
 

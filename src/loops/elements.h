@@ -60,7 +60,7 @@ INLINE void each_element(worker *w, element_formula *formula, bool with_gradient
     const vec weight_scale = splat(job->weight_scale), gradient_scale = splat(job->gradient_scale);
     strip s =
         strip_of(&w->window, READS_X | MAY_READ_Y | (is_adjusted ? READS_Z : 0) | MAIN_PASS, false);
-    if (!with_gradient) s.states &= ~state_bits(FL_OUT, PREFETCHED);
+    s.is_flat = true;
 
     mask bad = NO_LANES;
     for (int64_t j = 0, rows = w->rows; j < rows;) {
@@ -75,10 +75,7 @@ INLINE void each_element(worker *w, element_formula *formula, bool with_gradient
                 weight_chain += apply_weights(&s, j, weight_scale, gradient_scale, &group);
             else
                 UNROLLED(i, GROUP) group.gradients[i] *= gradient_scale;
-            if (is(&s, FL_RESULT, PRESENT)) {
-                prefetch_for(&s, FL_RESULT, GROUP);
-                write_vectors(&s, FL_RESULT, j, GROUP, group.values);
-            }
+            if (is(&s, FL_RESULT, PRESENT)) write_vectors(&s, FL_RESULT, j, GROUP, group.values);
             if (with_gradient) write_vectors(&s, FL_OUT, j, GROUP, group.gradients);
             chain += sum_of_group(group.values);
             UNROLLED(i, GROUP) bad |= group.bad[i];

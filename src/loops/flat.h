@@ -38,11 +38,13 @@ INLINE void open_flat_stream(worker *w, int role) {
     char *memory = array->data + first.offset;
     const bool in_place = w->rows % FLAT_GROUP == 0 && is_in_place(array, first, w->rows);
     s->at[0] = in_place ? memory : (char *)w->tiles[role];
-    const int64_t stride = dense_stride(array);
     open_stream(&w->window, role, array, in_place);
-    aim_prefetch(&w->window, role, array,
-                 (uintptr_t)memory + (stride < 0 ? -1 : 1) * PREFETCH_DISTANCE, LANES * stride);
-    if (in_place || array->is_output) return;
+    if (array->is_output) return;
+
+    const int64_t stride = dense_stride(array), staged = in_place ? 0 : w->rows * size_of(stride);
+    const int64_t distance = max_of(staged, PREFETCH_DISTANCE) * (stride < 0 ? -1 : 1);
+    aim_prefetch(&w->window, role, array, (uintptr_t)memory + distance, LANES * stride);
+    if (in_place) return;
     move_samples(array, w->first_row, w->rows, w->tiles[role]);
     /* Padding counts for nothing, and should not send the formula down its slow paths. */
     pad_tile(w->tiles[role], w->rows, role == FL_WEIGHT ? 0 : HALF);

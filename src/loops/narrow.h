@@ -1,7 +1,7 @@
 /* The NARROW traversal's window: all of a tile's rows, column by column, while later tiles are
  * prefetched. */
 #pragma once
-#include "transpose.h"
+#include "../memory/transpose.h"
 #include "worker.h"
 
 static void move_narrow(worker *w, int role) {

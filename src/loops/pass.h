@@ -7,40 +7,17 @@ typedef void step_function(vec *totals, item at, const vec *given, const setting
 
 struct pass {
     pass_traits traits;
-    int givens, totals;
-    const char *folds; /* a character per total: '+' a sum, '>' a maximum, '<' a minimum */
+    int givens;
+    folds folds;
     void (*along)(const window *, const call *, const settings *, vec *totals);
     int (*across)(const window *, call *const *, int count, const settings *, running_totals *);
 };
 
-#define FOR_EACH_TOTAL(t, p) UNROLLED(t, (p).totals)
+#define FOR_EACH_TOTAL(t, p) UNROLLED(t, (p).folds.count)
 
 INLINE void make_call(call *request, const pass *p, int first, mask live, const vec *given) {
     request->pass = p, request->first = first, request->live = live;
     UNROLLED(g, p->givens) request->given[g] = given[g];
-}
-
-INLINE vec fold(char kind, vec a, vec b) {
-    return kind == '+' ? a + b : kind == '>' ? vmax(a, b) : vmin(a, b);
-}
-
-INLINE vec empty_total(char kind) { return splat(kind == '+' ? -0.0 : kind == '>' ? -INF : INF); }
-
-INLINE bool has_sum(pass p) { return __builtin_strchr(p.folds, '+'); }
-
-INLINE void clear_totals(pass p, vec *totals) {
-    FOR_EACH_TOTAL(t, p) totals[t] = empty_total(p.folds[t]);
-}
-
-INLINE void fold_totals(pass p, vec *into, const vec *others) {
-    FOR_EACH_TOTAL(t, p) into[t] = fold(p.folds[t], into[t], others[t]);
-}
-
-INLINE void fold_running(char kind, running_sum *total, vec part) {
-    if (kind == '+')
-        add_to(total, part);
-    else
-        total->sum = fold(kind, total->sum, part);
 }
 
 /* A pass over one strip, with the values that are given for its rows. */
@@ -60,7 +37,7 @@ INLINE void recall_kept(walk *w) {
 }
 
 /* Many totals leave no registers for a whole group. */
-INLINE int group_of(pass p) { return p.totals <= 5 ? GROUP : GROUP / 2; }
+INLINE int group_of(pass p) { return p.folds.count <= 4 ? GROUP : GROUP / 2; }
 
 INLINE void reduce_group(walk *w, int64_t j, int count, vec column, vec (*chain)[MAX_TOTALS],
                          int chains) {
@@ -84,25 +61,25 @@ INLINE void map_group(walk *w, int64_t j, int count, vec column, vec *mapped) {
 /* Adds the chains to the totals, and starts them anew. */
 INLINE void flush_chains(pass p, vec (*chain)[MAX_TOTALS], int chains, vec *totals) {
     HALVING(half, chains) {
-        UNROLLED(c, half) fold_totals(p, chain[c], chain[c + half]);
+        UNROLLED(c, half) fold_totals(p.folds, chain[c], chain[c + half]);
     }
-    fold_totals(p, totals, chain[0]);
-    UNROLLED(c, chains) clear_totals(p, chain[c]);
+    fold_totals(p.folds, totals, chain[0]);
+    UNROLLED(c, chains) clear_totals(p.folds, chain[c]);
 }
 
 /* Reduces the strip's whole vectors from column j to `end`, `count` at a time while it can. */
 INLINE void reduce_vectors(walk *w, int64_t j, int64_t end, int count, vec column, vec *totals) {
     /* Few totals mean a short step, which a single dependency chain would hold up. */
     const pass p = w->pass;
-    const int chains = min_of(count, p.totals == 1 ? 4 : p.totals <= 3 ? 2 : 1);
+    const int chains = min_of(count, p.folds.count == 1 ? 4 : p.folds.count <= 3 ? 2 : 1);
     const int unit = w->strip.is_across ? 1 : LANES;
     vec chain[GROUP][MAX_TOTALS];
-    clear_totals(p, totals);
-    UNROLLED(c, chains) clear_totals(p, chain[c]);
+    clear_totals(p.folds, totals);
+    UNROLLED(c, chains) clear_totals(p.folds, chain[c]);
     ROLLED while (j <= end - count * unit) {
         reduce_group(w, j, count, column, chain, chains);
         j += count * unit, column += (real)(count * unit);
-        if (has_sum(p) && RARELY(j % (CHAIN * chains * unit) == 0))
+        if (has_sum(p.folds) && RARELY(j % (CHAIN * chains * unit) == 0))
             flush_chains(p, chain, chains, totals);
     }
     if (count > 1)

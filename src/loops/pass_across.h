@@ -58,7 +58,7 @@ INLINE int pass_across(pass p, step_function *step, const window *win, call *con
         }
         for (int64_t j = 0; j < columns; j += ACROSS_SPAN, column += (real)ACROSS_SPAN) {
             reduce_vectors(&w, j, min_of(columns, j + ACROSS_SPAN), group_of(p), column, totals);
-            FOR_EACH_TOTAL(t, p) fold_running(p.folds[t], &running[c][t], totals[t]);
+            fold_running(p.folds, running[c], totals);
         }
     }
     return c;

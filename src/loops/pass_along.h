@@ -2,31 +2,6 @@
 #pragma once
 #include "pass.h"
 
-/* Folds the lanes of rows[r] into lane r. Each step merges two rows, so they share its shuffle. */
-INLINE vec fold_rows_by(char kind, const vec *rows, int count) {
-    vec merged[LANES];
-    UNROLLED(r, LANES) merged[r] = r < count ? rows[r] : ONE;
-    HALVING(half, LANES) {
-        const mask upper = lanes_with_bit(half);
-        UNROLLED(r, half) {
-            if (r >= count) break;
-            vec a = merged[r], b = merged[r + half];
-            merged[r] = fold(kind, choose(upper, b, a), swap_lanes(choose(upper, a, b), half));
-        }
-    }
-    return merged[0];
-}
-
-INLINE vec fold_any_rows(char kind, const vec *rows, int count) {
-    return kind == '+'   ? fold_rows_by('+', rows, count)
-           : kind == '>' ? fold_rows_by('>', rows, count)
-                         : fold_rows_by('<', rows, count);
-}
-
-__attribute__((noinline)) static vec fold_rows(char kind, const vec *rows, int count) {
-    return count == LANES ? fold_any_rows(kind, rows, LANES) : fold_any_rows(kind, rows, count);
-}
-
 INLINE void reduce_row(walk *w, vec columns, int64_t end, vec *totals) {
     reduce_vectors(w, 0, end, group_of(w->pass), columns, totals);
     const int seen = -end & (LANES - 1);
@@ -100,7 +75,5 @@ INLINE void pass_along(pass p, step_function *step, const window *win, const cal
             reduce_row(&w, columns, end, of_row);
         FOR_EACH_TOTAL(t, p) of_rows[t][r] = of_row[t];
     }
-    FOR_EACH_TOTAL(t, p)
-        totals[t] =
-            r == 1 ? fold_rows_by(p.folds[t], of_rows[t], 1) : fold_rows(p.folds[t], of_rows[t], r);
+    fold_lanes(p.folds, of_rows, r, totals);
 }

@@ -17,7 +17,7 @@ INLINE void replay_across(worker *w, const pass *p, int first, mask live, const 
     const bool is_known = notes->replayed < notes->known;
     FOR_EACH_TOTAL(t, *p) totals[t] = is_known ? notes->answers[notes->replayed + t] : ONE;
     if (!is_known && !notes->waiting.pass) make_call(&notes->waiting, p, first, live, given);
-    notes->replayed += p->totals;
+    notes->replayed += p->folds.count;
 }
 
 /* Runs what the tile's batches wait for, and says whether their formulas must run again. A map is a
@@ -35,7 +35,7 @@ static bool answer_across(worker *w) {
 
     for (int group = 0; group * LANES < w->rows; group++) {
         notebook *notes = &w->notebooks[group];
-        int totals = notes->waiting.pass ? notes->waiting.pass->totals : 0;
+        int totals = notes->waiting.pass ? notes->waiting.pass->folds.count : 0;
         ROLLED for (int t = 0; t < totals; t++) notes->answers[notes->known++] =
             in_register(notes->waiting.totals[t]);
         notes->replayed = 0, notes->waiting.pass = NULL;

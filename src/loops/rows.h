@@ -36,16 +36,18 @@ INLINE void run_pass(batch *b, const pass *p, step_function *step, const vec *gi
     FOR_EACH_TOTAL(t, *p) totals[t] = request.totals[t];
 }
 
-#define PASS(name, TRAITS, given_type, FOLDS)                                                      \
+#define PASS(name, TRAITS, given_type, KINDS)                                                      \
     _Static_assert(sizeof(given_type) <= MAX_GIVEN * sizeof(vec) &&                                \
-                       sizeof FOLDS <= MAX_TOTALS + 1,                                             \
+                       sizeof KINDS <= MAX_TOTALS + 1,                                             \
                    "too many vectors");                                                            \
     static void name##_along(const window *, const call *, const settings *, vec *);               \
     static int name##_across(const window *, call *const *, int, const settings *,                 \
                              running_totals *);                                                    \
-    static const pass name##_pass = {TRAITS,           sizeof(given_type) / sizeof(vec),           \
-                                     sizeof FOLDS - 1, FOLDS,                                      \
-                                     name##_along,     name##_across};                             \
+    static const pass name##_pass = {TRAITS,                                                       \
+                                     sizeof(given_type) / sizeof(vec),                             \
+                                     {KINDS, sizeof KINDS - 1},                                    \
+                                     name##_along,                                                 \
+                                     name##_across};                                               \
     static void name##_along(const window *win, const call *c, const settings *set, vec *totals) { \
         pass_along(name##_pass, name##_step, win, c, *set, totals);                                \
     }                                                                                              \
@@ -57,16 +59,16 @@ INLINE void run_pass(batch *b, const pass *p, step_function *step, const vec *gi
 #define STEP_ARGUMENTS(given_type)                                                                 \
     item at, given_type given __attribute__((unused)), const settings *set __attribute__((unused))
 
-#define REDUCTION(name, TRAITS, given_type, FOLDS, ...)                                            \
+#define REDUCTION(name, TRAITS, given_type, KINDS, ...)                                            \
     typedef struct {                                                                               \
         vec __VA_ARGS__;                                                                           \
     } name##_totals;                                                                               \
-    _Static_assert(sizeof(name##_totals) == (sizeof FOLDS - 1) * sizeof(vec), "a fold per total"); \
+    _Static_assert(sizeof(name##_totals) == (sizeof KINDS - 1) * sizeof(vec), "a fold per total"); \
     INLINE void name##_add(name##_totals *total, STEP_ARGUMENTS(given_type));                      \
     INLINE void name##_step(vec *totals, item at, const vec *given, const settings *set) {         \
         name##_add((name##_totals *)totals, at, *(const given_type *)given, set);                  \
     }                                                                                              \
-    PASS(name, TRAITS, given_type, FOLDS)                                                          \
+    PASS(name, TRAITS, given_type, KINDS)                                                          \
     INLINE name##_totals name(batch *b, given_type given) {                                        \
         name##_totals totals;                                                                      \
         run_pass(b, &name##_pass, name##_step, (const vec *)&given, (vec *)&totals);               \
@@ -102,6 +104,23 @@ INLINE vec picked(batch *b, int role) {
         gather(&p->operands[role], w->first_row + b->first, rows_in_batch(w, b->first),
                w->labels + b->first, picks);
     return load(picks);
+}
+
+/* Each row's first value; not for a NARROW batch. */
+INLINE vec first_values(batch *b) {
+    static const real first_class[LANES];
+    worker *w = b->worker;
+    real *values = w->picks[FL_X] + b->first;
+    gather(&w->plan->operands[FL_X], w->first_row + b->first, rows_in_batch(w, b->first),
+           first_class, values);
+    return load(values);
+}
+
+/* The batch for a pass that only some rows need. Its totals mean nothing for the others. */
+INLINE batch only(const batch *b, mask rows) {
+    batch some = *b;
+    some.live &= rows;
+    return some;
 }
 
 /* Whether a row that counts needs a slower path. */

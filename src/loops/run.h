@@ -5,6 +5,7 @@
 
 #include "flat.h"
 #include "narrow.h"
+#include "planner.h"
 #include "replay.h"
 #include "samples.h"
 

@@ -4,7 +4,7 @@
 #include "worker.h"
 
 INLINE mask is_label(vec x, vec width) {
-    const real rounder = (word)1 << MANTISSA_BITS;
+    const real rounder = (word)1 << MANTISSA_BITS; /* nearest_whole has half the range */
     return equal((vabs(x) + rounder) - rounder, x) & less(x, width);
 }
 

@@ -15,8 +15,6 @@ typedef struct {
     bool recalls;     /* see KEEPS in strip.h */
 } settings;
 
-INLINE bool has_role(const fl_job *job, int role) { return job->roles >> role & 1; }
-
 INLINE settings settings_of(const fl_job *job, int64_t width) {
     const double *option = job->options, order = option[0], less_one = order - 1;
     return (settings){

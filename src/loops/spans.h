@@ -37,14 +37,12 @@ static void run_span(worker *w, const sweep *s, running_totals *totals) {
     const pass *along = s->calls[0]->pass;
     vec part[MAX_TOTALS];
     along->along(&w->window, s->calls[0], &p->settings, part);
-    for (int t = 0; t < along->totals; t++) fold_running(along->folds[t], &totals[0][t], part[t]);
+    fold_running(along->folds, totals[0], part);
     if (along->traits & WRITES) close_along(w, s->lead, s->calls[0]);
 }
 
 INLINE void start_totals(const sweep *s, running_totals *totals) {
-    for (int c = 0; c < s->count; c++)
-        for (int t = 0; t < s->calls[c]->pass->totals; t++)
-            totals[c][t] = (running_sum){empty_total(s->calls[c]->pass->folds[t]), ZERO};
+    for (int c = 0; c < s->count; c++) clear_running(s->calls[c]->pass->folds, totals[c]);
 }
 
 static void run_stripe(worker *w, const sweep *s, int stripe, running_totals *totals) {
@@ -79,9 +77,11 @@ static void add_stripes(sweep *s, running_totals *whole) {
     for (int stripe = 0; stripe < p->stripes; stripe++) {
         running_totals *part = p->shares_rows ? totals_of_stripe(s, stripe) : own;
         if (!p->shares_rows) run_stripe(s->lead, s, stripe, part);
-        for (int c = 0; c < s->count; c++)
-            for (int t = 0; t < s->calls[c]->pass->totals; t++)
-                fold_running(s->calls[c]->pass->folds[t], &whole[c][t], value_of(part[c][t]));
+        for (int c = 0; c < s->count; c++) {
+            vec values[MAX_TOTALS];
+            values_of(s->calls[c]->pass->folds, part[c], values);
+            fold_running(s->calls[c]->pass->folds, whole[c], values);
+        }
     }
 }
 
@@ -89,8 +89,7 @@ static void run_sweep(sweep *s) {
     running_totals whole[MAX_ACROSS_GROUPS];
     s->lead->plan->stripes == 1 ? run_stripe(s->lead, s, 0, whole) : add_stripes(s, whole);
     for (int c = 0; c < s->count; c++)
-        for (int t = 0; t < s->calls[c]->pass->totals; t++)
-            s->calls[c]->totals[t] = value_of(whole[c][t]);
+        values_of(s->calls[c]->pass->folds, whole[c], s->calls[c]->totals);
 }
 
 static void run_along(worker *w, call *request) {

@@ -33,7 +33,7 @@ typedef struct {
     char *at[STREAMS];
     uintptr_t ahead[STREAMS];
     int64_t step[STREAMS], ahead_step[STREAMS];
-    bool is_across, is_of_long_row, prefetches;
+    bool is_across, is_flat, is_of_long_row, prefetches;
 } strip;
 
 /* The strip that starts with the window. */
@@ -80,12 +80,14 @@ INLINE void write_vectors(const strip *s, int role, int64_t j, int count, const 
 /* Asks for the stream's share of later memory, for `count` vectors of work. Along a row that share
  * is consecutive lines, and a light pass has little of it. */
 INLINE void prefetch_for(strip *s, int role, int count) {
-    if (!s->prefetches || (role >= FL_OUT && !is(s, role, PREFETCHED))) return;
+    if (!s->prefetches) return;
     if (s->is_across) {
         UNROLLED(i, count) prefetch(s->ahead[role] + i * s->ahead_step[role]);
     } else {
         const int lines = s->traits & MAIN_PASS ? pieces_of(count * VECTOR_BYTES, CACHE_LINE) : 1;
         UNROLLED(i, lines) prefetch(s->ahead[role] + i * CACHE_LINE);
+        if (s->is_flat && RARELY(s->ahead_step[role] > VECTOR_BYTES)) /* gaps, or wider values */
+            UNROLLED(i, lines) prefetch(s->ahead[role] + (lines + i) * CACHE_LINE);
     }
     s->ahead[role] += count * s->ahead_step[role];
 }
@@ -99,7 +101,7 @@ INLINE void read_items(strip *s, int64_t j, int count, vec column, item *items) 
         prefetch_for(s, role, count);
         read_vectors(s, role, j, count, values[role]);
     }
-    prefetch_for(s, FL_OUT, count);
+    if (!s->is_flat && is(s, FL_OUT, PREFETCHED)) prefetch_for(s, FL_OUT, count);
     UNROLLED(i, count) {
         vec own_column = i ? column + (real)(s->is_across ? i : i * LANES) : column;
         items[i] = (item){values[FL_X][i],

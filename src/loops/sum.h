@@ -1,6 +1,6 @@
 /* Long sums that do not drift: a short chain of plain additions, then a compensated one. */
 #pragma once
-#include "axes.h"
+#include "../memory/integers.h"
 
 enum { CHAIN = 16 }; /* plain additions in a row */
 

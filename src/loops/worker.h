@@ -1,11 +1,9 @@
 /* One thread's scratch memory and progress. */
 #pragma once
-#include "sum.h"
+#include "fold.h"
 #include "window.h"
 
-enum { MAX_GIVEN = 10, MAX_TOTALS = 8, MAX_REMEMBERED = 32 /* totals of all a formula's passes */ };
-
-typedef running_sum running_totals[MAX_TOTALS];
+enum { MAX_GIVEN = 10, MAX_REMEMBERED = 32 /* totals of all a formula's passes */ };
 
 typedef struct pass pass;
 

@@ -15,8 +15,9 @@ static inline exp_rate exp_rate_at(double temperature) {
                       lowest < -REAL_MAX ? -REAL_MAX : lowest};
 }
 
-/* Adding this leaves the rounded multiple of 1 / EXP2_STEPS in the lowest bits. */
-#define EXP2_ROUNDER ((real)((word)3 << (MANTISSA_BITS - 1)) / EXP2_STEPS)
+/* Adding this leaves the rounded multiple of 1 / EXP2_STEPS in the lowest bits, with the bias of an
+ * exponent. */
+#define EXP2_ROUNDER ((real)((word)3 << (MANTISSA_BITS - 1)) / EXP2_STEPS + MAX_EXPONENT)
 
 /* 2^(n + f) / 2^floor(n), for rounded = n + EXP2_ROUNDER. */
 INLINE vec exp2_mantissa(vec rounded, vec f) {
@@ -29,13 +30,35 @@ INLINE vec exp2_mantissa(vec rounded, vec f) {
 #endif
 }
 
-/* Above x / T = 88 (float64: 709) the result is only known not to be finite and small. */
-INLINE vec exp_at(vec x, exp_rate rate) {
+/* x * 2^floor(n), for such a `rounded` with n in the normal range; infinite above it. */
+INLINE vec exp2_scale(vec x, vec rounded) {
+#if HAS_FLOAT_PARTS
+    return times_pow2(x, rounded - EXP2_ROUNDER);
+#else
+    _Static_assert(EXP2_STEPS == 1, "the lowest bits must be the exponent");
+    return x * (vec)((uvec)vmin(splat(EXP2_ROUNDER + MAX_EXPONENT + 1), rounded) << MANTISSA_BITS);
+#endif
+}
+
+/* A divisor 2^k, for a whole k with |k| <= 256. It costs no rounding, unlike subtracting from x. */
+typedef struct {
+    vec rounder, lowest;
+} exp_unit;
+
+INLINE exp_unit exp_unit_of(vec k, exp_rate rate) {
+    return (exp_unit){EXP2_ROUNDER - k, k / rate.to_base2.high + rate.lowest};
+}
+
+/* Above 2^127 (float64: 2^1023) the result is only known not to be finite and small. */
+INLINE vec exp_in(vec x, exp_unit unit, exp_rate rate) {
     vec high = splat(rate.to_base2.high), low = splat(rate.to_base2.low);
-    vec rounded = mul_add(x, high, splat(EXP2_ROUNDER));
-    vec n = rounded - EXP2_ROUNDER;
-    vec f = mul_add(x, low, product_minus(x, high, n));
-    return keep(not_less(x, splat(rate.lowest)), times_pow2(exp2_mantissa(rounded, f), n));
+    vec rounded = mul_add(x, high, unit.rounder);
+    vec f = mul_add(x, low, product_minus(x, high, rounded - unit.rounder));
+    return keep(not_less(x, unit.lowest), exp2_scale(exp2_mantissa(rounded, f), rounded));
+}
+
+INLINE vec exp_at(vec x, exp_rate rate) {
+    return exp_in(x, (exp_unit){splat(EXP2_ROUNDER), splat(rate.lowest)}, rate);
 }
 
 INLINE vec vexp(vec x) { return exp_at(x, exp_rate_at(1)); }

@@ -2,7 +2,8 @@
 #pragma once
 #include "types.h"
 
-typedef ivec mask;
+/* Not ivec: GCC 12 would fuse these into 64-bit selects that SSE2 lacks, and crash on them. */
+typedef int32_t mask __attribute__((vector_size(VECTOR_BYTES)));
 
 INLINE mask less(vec a, vec b) { return (mask)(a < b); }
 INLINE mask not_less(vec a, vec b) { return ~less(a, b); }

@@ -7,8 +7,8 @@
 #define OP(name) BY_PRECISION(name##_f32, name##_f64)
 
 INLINE unsigned lane_bits(mask m) {
-    return BY_PRECISION(vaddvq_s32((int32x4_t)(m & LANE_BIT)),
-                        vaddvq_s64((int64x2_t)(m & LANE_BIT)));
+    return BY_PRECISION(vaddvq_s32((int32x4_t)((ivec)m & LANE_BIT)),
+                        vaddvq_s64((int64x2_t)((ivec)m & LANE_BIT)));
 }
 
 INLINE vec vsqrt(vec x) { return OP(vsqrtq)(x); }

@@ -12,11 +12,11 @@ INLINE vec vmin(vec a, vec b) { return choose(less(a, b), a, b); }
 #if FL_BITS == 32
 INLINE vec zip_low(vec a, vec b) { return (vec){a[0], b[0], a[1], b[1]}; }
 INLINE vec zip_high(vec a, vec b) { return (vec){a[2], b[2], a[3], b[3]}; }
-#define LANE_BIT ((mask){1, 2, 4, 8})
+#define LANE_BIT ((ivec){1, 2, 4, 8})
 #else
 INLINE vec zip_low(vec a, vec b) { return (vec){a[0], b[0]}; }
 INLINE vec zip_high(vec a, vec b) { return (vec){a[1], b[1]}; }
-#define LANE_BIT ((mask){1, 2})
+#define LANE_BIT ((ivec){1, 2})
 #endif
 
 INLINE vec in_register(vec x) { return x; }

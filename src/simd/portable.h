@@ -5,7 +5,7 @@
 
 INLINE unsigned lane_bits(mask m) {
     typedef uint64_t pair __attribute__((vector_size(16)));
-    pair halves = (pair)(m & LANE_BIT);
+    pair halves = (pair)((ivec)m & LANE_BIT);
     uint64_t both = halves[0] | halves[1];
     return (unsigned)(both | both >> 32);
 }

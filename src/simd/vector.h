@@ -34,6 +34,12 @@ INLINE mask is_nan(vec x) { return differs(x, x); }
 INLINE mask is_weight(vec x) { return at_most(ZERO, x) & less(x, splat(INF)); }
 INLINE mask is_finite(vec x) { return less(vabs(x), splat(INF)); }
 
+/* For |x| below 2^22 (float64: 2^51). */
+INLINE vec nearest_whole(vec x) {
+    const real rounder = (word)3 << (MANTISSA_BITS - 1);
+    return (x + rounder) - rounder;
+}
+
 /* -1, 0 or 1; NaN stays. */
 INLINE vec sign(vec x) { return choose(less(ZERO, x), ONE, choose(less(x, ZERO), -ONE, x)); }
 
@@ -79,15 +85,6 @@ INLINE vec product_minus(vec a, vec b, vec c) {
     vec a_high = (vec)((uvec)a & high_half), b_high = (vec)((uvec)b & high_half);
     return (a_high * b_high - c) + ((a - a_high) * b + a_high * (b - b_high));
 }
-
-#if !HAS_FLOAT_PARTS
-/* x * 2^n for a whole n in the normal range; infinite above it. */
-INLINE vec times_pow2(vec x, vec n) {
-    const real bias_in_low_bits = (real)((word)1 << MANTISSA_BITS) + MAX_EXPONENT;
-    vec biased = vmin(splat(MAX_EXPONENT + 1), n) + bias_in_low_bits;
-    return x * (vec)((uvec)biased << MANTISSA_BITS);
-}
-#endif
 
 /* Transposes the QUAD x QUAD square in each quad of the vectors. */
 INLINE void transpose_quads(vec x[QUAD]) {

@@ -55,21 +55,32 @@ static void move_packed(const operand *array, patch p) {
     }
 }
 
-/* Reads runs that each repeat one value. */
-static void read_repeated(const operand *array, patch p) {
-    real values[PACKED];
+/* Fills each run of the tile with one of the reals at `from`. */
+INLINE void spread_values(const char *from, int64_t stride, patch p) {
     const int64_t last = max_of(p.length - LANES, 0);
-    for (int64_t first = 0; first < p.runs; first += PACKED) {
-        const int64_t runs = min_of(PACKED, p.runs - first), stride = p.memory.run_stride;
-        const patch singles = {{p.memory.at + first * stride, stride, 0}, 1, runs, values, runs};
-        if (stride == array->item_size && !array->is_swapped)
-            array->convert(singles.memory.at, values, runs);
-        else
-            move_packed(array, singles);
-        for (int64_t i = 0; i < runs; i++, p.tile += p.pitch) {
-            for (int64_t j = 0; j < last; j += LANES) store(p.tile + j, splat(values[i]));
-            store(p.tile + last, splat(values[i]));
+    for (; p.runs--; from += stride, p.tile += p.pitch) {
+        real value;
+        memcpy(&value, from, sizeof value);
+        if (p.length <= LANES / 2) { /* a whole vector would often straddle two cache lines */
+            UNROLLED(i, LANES / 2) p.tile[i] = value;
+            continue;
         }
+        ROLLED for (int64_t j = 0; j < last; j += LANES) store(p.tile + j, splat(value));
+        store(p.tile + last, splat(value));
+    }
+}
+
+/* Reads runs that each repeat one value. */
+static void read_repeated(const operand *array, const patch *whole) {
+    const int64_t stride = whole->memory.run_stride;
+    if (array->is_native) return spread_values(whole->memory.at, stride, *whole);
+    real values[PACKED];
+    for (int64_t first = 0; first < whole->runs; first += PACKED) {
+        patch p = *whole;
+        p.runs = min_of(PACKED, p.runs - first), p.tile += first * p.pitch;
+        move_packed(array,
+                    (patch){{p.memory.at + first * stride, stride, 0}, 1, p.runs, values, p.runs});
+        spread_values((char *)values, sizeof(real), p);
     }
 }
 
@@ -79,7 +90,7 @@ INLINE void move_patch(const operand *array, patch p) {
     const bool may_overrun = p.pitch == p.length || p.length >= LANES;
     const lattice tile = {(char *)p.tile, sizeof(real), p.pitch * sizeof(real)};
     if (p.memory.stride == 0 && may_overrun && !array->is_output) {
-        read_repeated(array, p);
+        read_repeated(array, &p);
     } else if (array->is_native && (is_short || p.memory.stride != size)) {
         copy_lattice(array->is_output ? &p.memory : &tile, array->is_output ? &tile : &p.memory,
                      p.runs, p.length, size);

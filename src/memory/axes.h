@@ -1,7 +1,7 @@
 /* A set of array axes, walked as one flat index. */
 #pragma once
 #include "../fastloss.h"
-#include "../simd/vector.h"
+#include "integers.h"
 
 typedef struct {
     int count;
@@ -9,13 +9,6 @@ typedef struct {
         int64_t size, stride;
     } at[FL_MAX_AXES]; /* innermost first */
 } axes;
-
-INLINE int64_t min_of(int64_t a, int64_t b) { return a < b ? a : b; }
-INLINE int64_t max_of(int64_t a, int64_t b) { return a > b ? a : b; }
-INLINE int64_t clamp(int64_t x, int64_t low, int64_t high) { return min_of(max_of(x, low), high); }
-INLINE int64_t size_of(int64_t x) { return x < 0 ? -x : x; }
-INLINE int64_t pieces_of(int64_t whole, int64_t piece) { return (whole + piece - 1) / piece; }
-INLINE int64_t round_up(int64_t x, int64_t unit) { return pieces_of(x, unit) * unit; }
 
 INLINE void start_axes(axes *set, int64_t stride) {
     set->count = 1;

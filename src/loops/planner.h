@@ -1,0 +1,147 @@
+/* Decides how to walk a job. What fixes the order of additions (traversal, spans, stripes, blocks)
+ * depends on the arrays alone, never on the threads, and within a row never on the other rows. */
+#pragma once
+#include "../memory/describe.h"
+#include "plan.h"
+
+/* Whether other samples lie between a row's classes. */
+INLINE bool interleaves_samples(const plan *p) {
+    const fl_job *job = p->job;
+    int64_t between_classes = size_of(class_stride(&p->operands[FL_X]));
+    if (between_classes < 4 * job->arrays[FL_X].item_size) return false;
+    for (int axis = 0; axis < job->ndim; axis++) {
+        int64_t stride = size_of(job->arrays[FL_X].strides[axis]);
+        if (!(job->class_axes >> axis & 1) && stride && stride < between_classes) return true;
+    }
+    return false;
+}
+
+INLINE void set_tile_rows(plan *p, int rows, int unit) {
+    p->tile_rows = min_of(rows, round_up(max_of(p->samples, 1), unit));
+}
+
+INLINE void plan_flat(plan *p) {
+    p->traversal = FLAT;
+    set_tile_rows(p, TILE, FLAT_GROUP);
+    p->tile_size = p->tile_rows;
+}
+
+INLINE void plan_narrow(plan *p, uint32_t width, bool is_strided) {
+    const uint32_t tile = is_strided ? 3 * TILE : TILE; /* columns are read in longer runs */
+    p->traversal = NARROW;
+    set_tile_rows(p, clamp(tile / width & -32, 32, MAX_TILE_ROWS), LANES);
+    p->tile_size = width * p->tile_rows;
+}
+
+INLINE void plan_across(plan *p) {
+    /* A small window stays in L1 with the next, but main memory is faster in longer runs. */
+    const bool is_cached = p->samples * p->width * p->operands[FL_X].item_size <= 16 << 20;
+    const int small = MAX_ACROSS_GROUPS / 4 * LANES;
+    p->traversal = ACROSS;
+    set_tile_rows(p, is_cached ? small : MAX_ACROSS_GROUPS * LANES, LANES);
+    p->span = ACROSS_SPAN * max_of(small / p->tile_rows, 1);
+    p->tile_size = min_of(p->span, p->width) * p->tile_rows;
+    p->stripe_columns = round_up(pieces_of(p->width, MAX_STRIPES / 2), 8 * ACROSS_SPAN);
+    p->stripes = pieces_of(p->width, p->stripe_columns);
+}
+
+INLINE void plan_along(plan *p) {
+    /* A batch and the next one stay in L1. Only costly formulas gain from filling it, since each
+     * batch ends in a wait for their last steps. */
+    const int bytes = (p->kernel->traits & CHEAP ? 16384 : 32768) / (p->settings.has_y ? 2 : 1);
+    const int64_t rows = max_of(bytes / sizeof(real) / p->width, 1);
+    p->traversal = ALONG;
+    p->block_unit = min_of(rows, LANES); /* the same with a gradient, and so is the value */
+    p->batch_rows = clamp(p->settings.has_output ? rows / 2 : rows, 1, LANES);
+    p->rows_ahead =
+        max_of(p->batch_rows, PREFETCH_DISTANCE / (p->width * p->operands[FL_X].item_size));
+    set_tile_rows(p, 16 * p->block_unit, LANES);
+    p->span = ALONG_SPAN; /* the last span takes in a remainder shorter than a vector */
+    p->tile_size = p->batch_rows * min_of(p->width, ALONG_SPAN + LANES);
+    const int64_t columns = p->width - (LANES - 1);
+    if (columns <= ALONG_SPAN) return;
+    p->stripe_columns = max_of(pieces_of(columns, MAX_STRIPES * ALONG_SPAN), 2) * ALONG_SPAN;
+    p->stripes = pieces_of(columns, p->stripe_columns);
+}
+
+INLINE void choose_traversal(plan *p) {
+    p->batch_rows = LANES, p->stripes = 1, p->stripe_columns = 0;
+    if (p->kernel->traits & ELEMENTWISE) return plan_flat(p);
+    const int64_t width = p->streams ? max_of(p->width, 1) : 1;
+    const bool is_strided = width > 1 && interleaves_samples(p);
+    if (width <= MAX_NARROW)
+        plan_narrow(p, width, is_strided);
+    else if (is_strided)
+        plan_across(p);
+    else
+        plan_along(p);
+}
+
+/* A large output that exists already is written past the cache, short rows by way of a tile. A
+ * fresh one is not: the operating system has just zeroed its pages, so they are in cache. */
+INLINE void choose_stores(plan *p) {
+    const int role = p->traversal == FLAT && !p->settings.has_output ? FL_RESULT : FL_OUT;
+    const int alignment = (p->traversal == FLAT ? QUAD : 1) * sizeof(real);
+    operand *out = &p->operands[role];
+    p->bypasses_cache = p->job->reuses_output && p->samples * p->width >= MIN_UNCACHED_OUTPUT &&
+                        p->traversal != ACROSS && has_role(p->job, role) && out->is_native &&
+                        out->elements.count == 1 && out->elements.at[0].stride == sizeof(real) &&
+                        (uintptr_t)out->data % alignment == 0;
+    if (!p->bypasses_cache) return;
+    out->bypasses_cache = true;
+    if (p->traversal == NARROW || (p->traversal == ALONG && p->width < MIN_ALIGNED_ROW))
+        out->convert = write_past_cache, out->is_native = false;
+}
+
+/* Whether terms parked in the output stay in cache until the map, and overwrite no input. */
+INLINE bool can_keep_terms(const plan *p) {
+    const operand *out = &p->operands[FL_OUT];
+    if (p->traversal != ALONG) return p->traversal == NARROW;
+    if (!is_in_place(out, run_at(&out->classes, 0, p->width), p->width)) return !p->stripe_columns;
+    FOR_EACH_BIT(role, p->streams & ~(1 << FL_OUT)) {
+        if (p->operands[role].data == out->data) return false;
+    }
+    return !out->bypasses_cache && p->width * sizeof(real) <= 1 << 20;
+}
+
+INLINE void divide_work(plan *p) {
+    /* A row costs something of its own, and one that is not read costs a cache miss. */
+    int64_t row_work = p->streams ? p->width + (p->job->class_axes ? 4 : 0) : 16;
+    int64_t work = p->samples * row_work;
+    p->block_rows = p->samples, p->blocks = p->threads = 1, p->shares_rows = false;
+    if (work <= 2 * MIN_TASK) return;
+
+    int64_t rows = max_of(pieces_of(p->samples, MAX_BLOCKS), pieces_of(MIN_TASK, row_work));
+    p->block_rows = round_up(rows, p->traversal == ALONG ? p->block_unit : p->tile_rows);
+    p->blocks = pieces_of(p->samples, p->block_rows);
+    if (p->job->serial) return;
+
+    const int cost =
+        (p->kernel->traits & CHEAP ? 1 : 2) + p->settings.has_y + p->settings.has_output;
+    p->threads = fl_threads_for(min_of(work, INT32_MAX) * cost * sizeof(real) / 4);
+    int64_t batch_work = p->width * min_of(p->samples, p->block_rows);
+    bool blocks_are_uneven =
+        p->blocks < 4 * p->threads && p->samples % (p->block_rows * p->threads);
+    p->shares_rows =
+        p->threads > 1 && blocks_are_uneven && p->stripes > p->blocks && batch_work >= 8 * MIN_TASK;
+    p->threads = min_of(p->threads, p->shares_rows ? p->stripes : p->blocks);
+}
+
+INLINE void make_plan(plan *p, const fl_job *job, const kernel *k) {
+    p->job = job, p->kernel = k;
+    p->samples = p->width = 1;
+    for (int axis = 0; axis < job->ndim; axis++)
+        *(job->class_axes >> axis & 1 ? &p->width : &p->samples) *= job->shape[axis];
+    p->settings = settings_of(job, p->width);
+    describe_all(p->operands, job);
+
+    p->streams = job->roles & (k->traits & ROWS_UNREAD ? 1 << FL_OUT : (1 << ROW_STREAMS) - 1);
+    if (k->traits & ELEMENTWISE) p->streams = job->roles;
+    if (has_role(job, FL_LABEL) && !(k->traits & WEIGHS_CLASSES)) p->streams &= ~(1 << FL_Z);
+    p->is_weighted = has_role(job, FL_LABEL) || has_role(job, FL_WEIGHT) || job->weight_scale != 1;
+    p->watch = (fl_watch){.interrupted = job->interrupted};
+    choose_traversal(p);
+    choose_stores(p);
+    p->settings.recalls = k->traits & REUSES_TERMS && p->settings.has_output && can_keep_terms(p);
+    divide_work(p);
+}

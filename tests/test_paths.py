@@ -1,0 +1,100 @@
+"""Values and layouts on either side of each shortcut that the core takes."""
+
+import numpy as np
+import pytest
+from cases import RELATIVE, assert_close, each_case, is_per_sample
+from layouts import contiguous, fortran
+
+import fastloss as fl
+
+FAMILY = ("softmax", "log_softmax", "logsumexp")
+
+
+@each_case(lambda case: case.name in FAMILY)
+@pytest.mark.parametrize("layout", [contiguous, fortran])
+def test_first_logit_at_any_distance_from_the_rest(case, layout, isa, dtype, rng):
+    """Long rows are summed in a unit guessed from their first logit."""
+    firsts = [-np.inf, -1e9, -800, -700, -200, -177, -90, -60, -1, 0, 60, 90, 177, 200, 800, 1e6]
+    for width in (101, 9001):
+        for offset in (0, -20, -100, -180, -750, 80, 176, 260, 705, 1e5):
+            x = 2 * rng.standard_normal((len(firsts), width))
+            x[:, 0] = firsts
+            x = layout((x + offset).astype(dtype))
+            options = case.keywords(x.shape)
+            whole = case.function(x, **options)
+            case.check([x], options, dtype, whole)
+            np.testing.assert_array_equal(case.function(x[5:7], **options), whole[5:7])
+
+
+@pytest.mark.parametrize("width", [5, 101, 20001])
+def test_a_sure_class_has_probability_one(width, isa, dtype, rng):
+    x = np.full((200, width), -np.inf, dtype)
+    sure = np.arange(200), rng.integers(0, width, 200)
+    x[sure] = 20 * rng.standard_normal(200)
+    for layout in (contiguous, fortran):
+        np.testing.assert_array_equal(fl.softmax(layout(x)), np.isfinite(x))
+        np.testing.assert_array_equal(fl.log_softmax(layout(x))[sure], 0)
+
+
+@pytest.mark.parametrize("width", [101, 40001])
+def test_tied_tops_all_count(width, isa, dtype, rng):
+    """Wherever the ties fall: in one lane, in neighbouring ones, or in different spans."""
+    x = np.full((6, width), -30, dtype)
+    x[:, 3] = 5
+    x[range(6), [4, 19, 35, 67, width // 2, width - 1]] = 5
+    exact = fl.reference.log_softmax(x.astype(np.longdouble))
+    for layout in (contiguous, fortran):
+        assert_close(fl.log_softmax(layout(x)), exact, RELATIVE[dtype])
+
+
+@each_case(lambda case: case.name == "entropy")
+def test_entropy_at_any_sum_and_peak(case, isa, dtype, rng):
+    for width in (6, 300):
+        for total in (1e-25, 1e-6, 0.5, 0.89, 1, 1.12, 3, 1e4, 1e25):
+            x = rng.random((12, width)) * 10.0 ** -np.arange(12)[:, None]
+            x[:, 2] = 1
+            x = (x / x.sum(1, keepdims=True) * total).astype(dtype)
+            case.check([x], case.keywords(x.shape), dtype)
+
+
+@each_case(lambda case: not case.takes("axis"))
+def test_elements_in_runs_of_any_length(case, isa, dtype, rng):
+    """A slice adds up in the order of its copy, whether its runs are packed or read in place."""
+    for width in (*range(1, 35), 70, 1100, 2500):
+        shape = (9000 // width + 1, width)
+        arrays = case.arrays(rng, shape, dtype)
+        sliced = [np.concatenate([x, np.full_like(x[:, :1], np.nan)], 1)[:, :-1] for x in arrays]
+        for weights in (None, rng.random(shape[0]).astype(dtype)):
+            options = case.keywords(shape, reduction="mean", sample_weight=weights)
+            result = case.function(*sliced, **options)
+            np.testing.assert_array_equal(result, case.function(*arrays, **options))
+        case.check(arrays, options, dtype, result)
+
+
+@each_case(lambda case: is_per_sample(case) and case.takes("axis"))
+def test_few_samples_between_the_classes(case, isa, dtype, rng):
+    for samples in (4, 5, 13, 17, 130):
+        shape = (samples, 700)
+        for stored in (dtype, np.float16)[: 1 + (dtype == np.float32)]:
+            arrays, options = case.arrays(rng, shape, stored), case.keywords(shape)
+            case.check(arrays, options, dtype, case.function(*map(fortran, arrays), **options))
+
+
+@pytest.mark.parametrize("bad", [-1, -1e-30, np.nan, np.inf])
+def test_a_bad_weight_in_any_lane(bad, isa, dtype):
+    x = np.ones(2500, dtype)
+    for place in (0, 17, 63, 2047, 2499):
+        weights = x.copy()
+        weights[place] = bad
+        with pytest.raises(ValueError, match=rf"sample_weight\[{place}\]"):
+            fl.mse_loss(x, x, sample_weight=weights)
+
+
+def test_gradient_of_a_mean_with_broadcast_weights(dtype, rng):
+    pred, target = rng.standard_normal((2, 5, 7, 9)).astype(dtype)
+    for shape in [(), (5,), (1, 7), (5, 1, 9)]:
+        weights = rng.random(shape).astype(dtype)
+        spread = np.broadcast_to(weights.reshape(shape + (1,) * (3 - len(shape))), pred.shape)
+        exact = 2 * (pred - target) * spread / spread.sum(dtype=np.longdouble)
+        gradient = fl.value_and_grad(fl.mse_loss)(pred, target, sample_weight=weights)[1]
+        assert_close(gradient, exact, RELATIVE[dtype])
