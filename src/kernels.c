@@ -4,9 +4,12 @@
 
 #include "kernels/binary.h"
 #include "kernels/cross_entropy.h"
+#include "kernels/cross_entropy_with_probs.h"
 #include "kernels/entropy.h"
 #include "kernels/hinge.h"
 #include "kernels/kl.h"
+#include "kernels/kl_with_logits.h"
+#include "kernels/nll.h"
 #include "kernels/norms.h"
 #include "kernels/regression.h"
 #include "kernels/scores.h"

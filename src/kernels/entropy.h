@@ -1,7 +1,7 @@
 /* The entropy of rows of logits and of probabilities. */
 #pragma once
+#include "normalizer.h"
 #include "probabilities.h"
-#include "softmax.h"
 
 /* Adds term * gap, where a masked class adds 0. */
 INLINE void add_moment(vec *moment, vec term, vec gap) {

@@ -33,25 +33,30 @@ INLINE vec usable_sum(vec sum) {
     return choose(less(ZERO, sum) & is_finite(sum), sum, splat(NOT_A_NUMBER));
 }
 
+REDUCTION(sum_except, READS_X | MAIN_PASS, vec, "+<", sum, lowest) {
+    total->sum = add_if(differs(at.column, given), total->sum, at.x);
+    total->lowest = vmin(at.x, total->lowest);
+}
+
 typedef struct {
     vec scale, left_out;
-} mass_options;
+} scaled_others;
 
-REDUCTION(sum_except, READS_X | MAIN_PASS, mass_options, "+<", sum, lowest) {
+REDUCTION(scaled_sum_except, READS_X, scaled_others, "+", sum) {
     total->sum = add_if(differs(at.column, given.left_out), total->sum, at.x * given.scale);
-    total->lowest = vmin(at.x, total->lowest);
 }
 
 /* The mass of rows whose value at the label is known, and the scaled sum of the others. */
 INLINE mass mass_beside(batch *b, vec at_label, vec *others) {
-    sum_except_totals sums = sum_except(b, (mass_options){ONE, b->label});
+    sum_except_totals sums = sum_except(b, b->label);
     reject(b, less(sums.lowest, ZERO));
-    mass row = {.sum = sums.sum + at_label};
-    if (rescale(b, &row)) {
-        sums = sum_except(b, (mass_options){row.scale, b->label});
-        row.sum = sums.sum + at_label * row.scale;
-    }
     *others = sums.sum;
+    mass row = {.sum = *others + at_label};
+    if (rescale(b, &row)) {
+        vec scaled = scaled_sum_except(b, (scaled_others){row.scale, b->label}).sum;
+        *others = choose(equal(row.scale, ONE), *others, scaled);
+        row.sum = *others + at_label * row.scale;
+    }
     row.sum = usable_sum(row.sum);
     return row;
 }

@@ -1,7 +1,7 @@
 /* Per-sample statistics for evaluation, in the one trip to memory that the loss makes anyway. */
 #pragma once
 #include "entropy.h"
-#include "kl.h"
+#include "kl_with_logits.h"
 
 INLINE void note_first(vec *first, vec x, vec top, vec column) {
     *first = choose(equal(x, top), vmin(column, *first), *first);

@@ -1,67 +1,8 @@
-/* The normaliser of a row of logits, and the softmax family. */
+/* Softmax, log-softmax and logsumexp. */
 #pragma once
-#include "../loops/rows.h"
-#include "../math/log.h"
+#include "normalizer.h"
 
-/* sum exp((x - shift) / T) = 1 + rest, where the shift is one of the logits. Keeping that logit's 1
- * out of the sum lets log1p return tiny losses in full. `rest` is NaN for an undefined row. */
-typedef struct {
-    vec shift, rest;
-} normalizer;
-
-/* x - shift, but 0 at the shift itself, so that a single infinite logit takes all the probability.
- */
-INLINE vec gap(vec x, vec shift) { return keep(differs(x, shift), x - shift); }
-
-/* Unlike the gap itself, this cannot overflow. */
-INLINE vec half_gap(vec x, vec shift) {
-    return keep(differs(x, shift), mul_add(x, splat(HALF), shift * -HALF));
-}
-
-/* gap / T */
-INLINE vec scaled_gap(vec x, vec shift, const settings *set) {
-    return half_gap(x, shift) * (2 * set->coldness);
-}
-
-INLINE vec exp_gap(vec x, vec shift, const settings *set) {
-    return exp_at(gap(x, shift), set->rate);
-}
-
-/* Adds a logit's exponential to the sum of all, and to the sum of those not at the shift. */
-INLINE vec add_exp(vec *all, vec *others, vec x, vec shift, const settings *set) {
-    vec term = exp_gap(x, shift, set);
-    *all += term;
-    *others = add_if(differs(x, shift), *others, term);
-    return term;
-}
-
-/* In a map that RECALLS: the term that add_exp returned. */
-INLINE vec exp_again(item at, vec shift, const settings *set) {
-    return set->recalls ? at.x : exp_gap(at.x, shift, set);
-}
-
-/* Below 2, only one logit was at the shift. From 2 up, subtracting its 1 loses nothing. */
-INLINE vec rest_of(vec all, vec others) { return choose(less(all, splat(2)), others, all - 1); }
-
-INLINE normalizer normalizer_from(vec shift, vec all, vec others) {
-    mask undefined = equal(shift, splat(-INF)) | (equal(shift, splat(INF)) & less(ONE, all));
-    return (normalizer){shift, choose(undefined, splat(NOT_A_NUMBER), rest_of(all, others))};
-}
-
-REDUCTION(highest, READS_X, nothing, ">", x) { total->x = vmax(at.x, total->x); }
-
-INLINE vec row_max(batch *b) { return highest(b, (nothing){}).x; }
-
-REDUCTION(exp_sum, READS_X | KEEPS | MAIN_PASS, vec, "++", all, others) {
-    *at.kept = add_exp(&total->all, &total->others, at.x, given, set);
-}
-
-INLINE normalizer normalize(batch *b, vec shift) {
-    exp_sum_totals sums = exp_sum(b, shift);
-    return normalizer_from(shift, sums.all, sums.others);
-}
-
-/* The same sum in a unit that was guessed, which saves the pass that finds the maximum. */
+/* Sums exponentials in a unit that was guessed, which saves the pass that finds the maximum. */
 REDUCTION(guessed_exp_sum, READS_X | KEEPS | MAIN_PASS, exp_unit, "^+>", largest, others, top) {
     *at.kept = exp_in(at.x, given, set->rate);
     add_beside_largest(&total->largest, &total->others, *at.kept);
@@ -138,12 +79,12 @@ ROW_KERNEL(log_softmax, 0) {
 typedef struct {
     vec shift;
     exp_unit unit;
-    vec per_sum;
+    vec per_sum, smallest; /* a smaller term would give a slow subnormal */
 } term_scale;
 
 MAP(write_softmax, READS_X | RECALLS, term_scale) {
     vec term = set->recalls ? at.x : exp_in(gap(at.x, given.shift), given.unit, set->rate);
-    return vmin(ONE, term * given.per_sum);
+    return vmin(ONE, keep(not_less(term, given.smallest), term) * given.per_sum);
 }
 
 ROW_KERNEL(softmax, REUSES_TERMS) {
@@ -153,7 +94,8 @@ ROW_KERNEL(softmax, REUSES_TERMS) {
     per_sum *= choose(equal(e.sum, e.largest) & less(e.largest * per_sum, ONE),
                       splat(1 + REAL_EPSILON), ONE);
     if (set->has_output)
-        write_softmax(b, (term_scale){e.shift, exp_unit_of(e.unit, set->rate), per_sum});
+        write_softmax(
+            b, (term_scale){e.shift, exp_unit_of(e.unit, set->rate), per_sum, e.sum * REAL_MIN});
     return ZERO;
 }
 

@@ -38,8 +38,8 @@ INLINE void open_along(worker *w, const worker *lead, const call *request, int r
     const uintptr_t first = in_place ? (uintptr_t)(span + down.offset) : (uintptr_t)w->tiles[role];
     const int64_t pitch = in_place ? down.stride : columns * (int64_t)sizeof(real);
     ROLLED for (int r = 0; r < rows; r++) s->at[r] = (char *)(first + r * pitch);
-    ROLLED for (int r = down.length; in_place && r < rows; r++) s->at[r] =
-        span + run_at(&array->samples, first_row + r, 1).offset;
+    for (int r = down.length; RARELY(r < rows) && in_place; r++)
+        s->at[r] = span + run_at(&array->samples, first_row + r, 1).offset;
 
     s->memory = (uintptr_t)(span + down.offset);
     if (!in_place && role != FL_OUT)
@@ -85,6 +85,7 @@ INLINE void prefetch_along(worker *w, const worker *lead, const call *request, i
                             request->pass->traits >> role & 1 ? LANES * stride : 0);
     const int effort = effort_of(request);
     const float per_effort = row_step ? (float)stride / s->last_effort : 0;
+    /* An output is written last, so there is time to fetch this batch's own rows. */
     const int64_t rows = role == FL_OUT ? 0 : rows_to_prefetched_batch(lead, request->first);
     const int64_t done = per_effort * (s->effort - effort) * columns;
     aim_prefetch(&w->window, role, array, s->memory + rows * row_step + done,

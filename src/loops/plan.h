@@ -21,6 +21,7 @@ enum {
     FLAT_GROUP = GROUP * LANES,
     FLAT_CHAIN = 8 * FLAT_GROUP, /* elements between compensated additions */
     MAX_NARROW = 32 + 5 * LANES / 2,
+    MAX_SEARCHED = LANES + 4, /* a NARROW row up to this long is searched for its label */
     TILE = 8192 / sizeof(real),
     ALONG_SPAN = 512 * LANES,
     MIN_ALIGNED_ROW = 16 * LANES, /* long enough to be worth aligning its stores */
@@ -38,7 +39,8 @@ typedef struct {
     const kernel *kernel;
     settings settings;
     operand operands[FL_ROLES];
-    unsigned streams; /* a bit for each role that passes read or write in full */
+    unsigned streams;        /* a bit for each role that passes read or write in full */
+    unsigned picked_by_tile; /* and for each whose values at the labels are gathered in advance */
     bool is_weighted, bypasses_cache;
     int64_t samples, width;
 

@@ -27,9 +27,10 @@ INLINE void plan_flat(plan *p) {
 }
 
 INLINE void plan_narrow(plan *p, uint32_t width, bool is_strided) {
-    const uint32_t tile = is_strided ? 3 * TILE : TILE; /* columns are read in longer runs */
+    /* Rows, their tile and the next rows share L1. Strided columns are read in longer runs. */
+    const uint32_t tile = is_strided ? 3 * TILE : p->settings.has_y ? TILE / 2 : TILE;
     p->traversal = NARROW;
-    set_tile_rows(p, clamp(tile / width & -32, 32, MAX_TILE_ROWS), LANES);
+    set_tile_rows(p, clamp(tile / width & -16, 32, MAX_TILE_ROWS), LANES);
     p->tile_size = width * p->tile_rows;
 }
 
@@ -104,6 +105,13 @@ INLINE bool can_keep_terms(const plan *p) {
     return !out->bypasses_cache && p->width * sizeof(real) <= 1 << 20;
 }
 
+INLINE unsigned roles_picked_by_tile(const plan *p) {
+    const unsigned roles = p->settings.has_labels ? p->job->roles & (1 << FL_X | 1 << FL_Y) : 0;
+    const bool picks_by_batch =
+        p->traversal == ALONG || (p->traversal == NARROW && p->width <= MAX_SEARCHED);
+    return picks_by_batch ? roles & ~p->streams : roles;
+}
+
 INLINE void divide_work(plan *p) {
     /* A row costs something of its own, and one that is not read costs a cache miss. */
     int64_t row_work = p->streams ? p->width + (p->job->class_axes ? 4 : 0) : 16;
@@ -142,6 +150,7 @@ INLINE void make_plan(plan *p, const fl_job *job, const kernel *k) {
     p->watch = (fl_watch){.interrupted = job->interrupted};
     choose_traversal(p);
     choose_stores(p);
+    p->picked_by_tile = roles_picked_by_tile(p);
     p->settings.recalls = k->traits & REUSES_TERMS && p->settings.has_output && can_keep_terms(p);
     divide_work(p);
 }

@@ -5,7 +5,8 @@
  *   MAP(name, traits, given_type) { return ...; }
  *   ROW_KERNEL(name, traits) { name(b, given)...; return loss; }
  *
- * A step sees `at` (an item), `given` (a struct of vectors, with a value per row) and `set`. */
+ * fold.h lists the folds. A step sees `at` (an item), `given` (a struct of vectors, with a value
+ * per row) and `set`. */
 #pragma once
 #include "pass_across.h"
 #include "pass_along.h"
@@ -92,7 +93,8 @@ INLINE vec picked(batch *b, int role) {
     worker *w = b->worker;
     const plan *p = w->plan;
     real *picks = w->picks[role] + b->first;
-    if (b->is_narrow && p->streams >> role & 1) {
+    if (p->picked_by_tile >> role & 1) return load(picks);
+    if (b->is_narrow) {
         const stream *s = &w->window.streams[role];
         const char *at = s->at[0] + b->first * sizeof(real);
         vec value = ZERO, label = b->label;
@@ -100,9 +102,9 @@ INLINE vec picked(batch *b, int role) {
             value = choose(equal(label, splat(COUNTING[j])), load(at), value);
         return value;
     }
-    if (p->traversal == ALONG && p->streams >> role & 1) /* by now the rows are in cache */
-        gather(&p->operands[role], w->first_row + b->first, rows_in_batch(w, b->first),
-               w->labels + b->first, picks);
+    /* By now the rows are in cache. */
+    gather(&p->operands[role], w->first_row + b->first, rows_in_batch(w, b->first),
+           w->labels + b->first, picks);
     return load(picks);
 }
 

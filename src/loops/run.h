@@ -19,12 +19,9 @@ INLINE void run_flat_tile(worker *w) {
 INLINE void run_row_tile(worker *w) {
     const plan *p = w->plan;
     stage_samples(w);
-    if (p->settings.has_labels) {
-        unsigned picked_later = p->traversal == ACROSS ? 0 : p->streams;
-        FOR_EACH_BIT(role, p->job->roles & (READS_X | READS_Y) & ~picked_later)
-            gather(&p->operands[role], w->first_row, w->rows, w->labels, w->picks[role]);
-    }
     if (p->traversal == NARROW) open_narrow(w);
+    FOR_EACH_BIT(role, p->picked_by_tile)
+        gather(&p->operands[role], w->first_row, w->rows, w->labels, w->picks[role]);
     if (p->traversal == ACROSS) clear_notebooks(w);
 
     do p->kernel->run_tile(w);

@@ -1,6 +1,7 @@
 /* Stages what a tile has per sample: labels and weights, checked on the way. Afterwards a sample
  * that does not count has weight 0 and label -1. */
 #pragma once
+#include "../memory/gather.h"
 #include "worker.h"
 
 INLINE mask is_label(vec x, vec width) {

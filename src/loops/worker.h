@@ -72,7 +72,7 @@ INLINE void equip(worker *w, plan *p, arena *from, bool leads) {
     }
     w->labels = take(from, per_row);
     for (int role = FL_X; role <= FL_Y; role++) w->picks[role] = take(from, per_row);
-    for (int i = 0; i < FL_MAX_RESULTS; i++)
+    for (int i = 0; i < FL_MAX_RESULTS; i++) /* the first is needed for the total */
         w->results[i] = has_role(p->job, FL_RESULT + i) || i == 0 ? take(from, per_row) : NULL;
     w->spare = take(from, p->traversal == NARROW ? per_tile : 0);
     w->notebooks = take(from, p->traversal == ACROSS ? groups * sizeof(notebook) : 0);

@@ -164,31 +164,3 @@ static void move_columns(const operand *array, area part, real *tile, int pitch)
         }
     }
 }
-
-INLINE void pack_picks(char *packed, const char *row, run rows, int64_t step, const real *labels,
-                       int size) {
-    static const char nothing[sizeof(long double)];
-    for (int64_t i = 0; i < rows.length; i++, row += rows.stride) {
-        const int64_t label = labels[i];
-        memcpy(packed + i * size, label < 0 ? nothing : row + label * step, size);
-    }
-}
-
-/* Reads each sample's value at its label; a negative label reads nothing. */
-static void gather(const operand *array, int64_t first, int count, const real *labels, real *tile) {
-    char buffer[PACKED * sizeof(long double)];
-    const int64_t step = class_stride(array), size = array->item_size;
-    run rows;
-    for (int done = 0; done < count; done += rows.length) {
-        rows = run_at(&array->samples, first + done, min_of(PACKED, count - done));
-        char *row = array->data + rows.offset,
-             *packed = array->is_native ? (char *)(tile + done) : buffer;
-        if (size == sizeof(real))
-            pack_picks(packed, row, rows, step, labels + done, sizeof(real));
-        else if (size == 2)
-            pack_picks(packed, row, rows, step, labels + done, 2);
-        else
-            pack_picks(packed, row, rows, step, labels + done, size);
-        if (!array->is_native) read_packed(array, buffer, tile + done, rows.length);
-    }
-}

@@ -1,0 +1,31 @@
+/* Cross-entropy from log-probabilities. */
+#pragma once
+#include "../loops/rows.h"
+
+typedef struct {
+    vec label, value;
+} one_hot;
+
+MAP(write_one_hot, 0, one_hot) { return keep(equal(at.column, given.label), given.value); }
+
+/* -x[label] */
+ROW_KERNEL(nll, ROWS_UNREAD) {
+    if (set->has_output) write_one_hot(b, (one_hot){b->label, -b->weight});
+    return 0 - picked(b, FL_X);
+}
+
+REDUCTION(target_dot, READS_X | READS_Y | READS_Z | MAIN_PASS, nothing, "+<", sum, lowest_target) {
+    vec target = at.y * at.z;
+    total->sum = add_if(differs(target, ZERO) | is_nan(at.x), total->sum, target * at.x);
+    total->lowest_target = vmin(at.y, total->lowest_target);
+}
+
+MAP(write_scaled_target, READS_Y | READS_Z, vec) { return at.y * at.z * given; }
+
+/* -sum target x */
+ROW_KERNEL(soft_nll, CHEAP) {
+    target_dot_totals sums = target_dot(b, (nothing){});
+    reject(b, less(sums.lowest_target, ZERO));
+    if (set->has_output) write_scaled_target(b, -b->weight);
+    return 0 - sums.sum;
+}
