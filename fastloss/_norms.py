@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 
-from ._arrays import result_dtype
+from ._arrays import overwrites, result_dtype
 from ._core import Kernel, Variable, as_array, as_output, is_intact, number, value_of
 from ._slices import sample_slices
 from ._types import Array, Axes, Input, Loss
@@ -21,6 +21,7 @@ _KERNELS = {
 NORMS = {order: Kernel(name, "x") for order, name in _KERNELS.items()}
 _DISTANCES = {order: Kernel(name, "a", "b", subtracts=True) for order, name in _KERNELS.items()}
 _PENALTY = Kernel("power_penalty", "weights")
+_PART = 1 << 16  # elements
 _LARGEST = sys.float_info.max
 
 
@@ -80,24 +81,26 @@ def distance(
     if isinstance(a, Variable):
         dtype = result_dtype(first, second)
         out = np.empty(first.shape, dtype) if a.out is None else as_output(a.out, first, dtype)
-        out[...] = _gradient_of_repeated(first.shape, whole_a, whole_b, ord, axis)
+        overwrites(out, [first], [second])
+        lined_up = np.expand_dims(out, tuple(range(whole_a.ndim - out.ndim)))
+        _sum_gradient_over_copies(lined_up, whole_a, whole_b, ord, axis)
         a.gradient = out if a.out is None else a.out
     return value
 
 
-def _gradient_of_repeated(
-    shape: tuple[int, ...], a: Array, b: Array, ord: float, axis: Axes
-) -> Array:
-    """Sums the gradient over the copies of a broadcast `a`, a few rows at a time."""
-    total = np.zeros((1,) * (a.ndim - len(shape)) + shape)
-    repeated = tuple(i for i in range(a.ndim) if total.shape[i] != a.shape[i])
+def _sum_gradient_over_copies(out: Array, a: Array, b: Array, ord: float, axis: Axes) -> None:
+    """`a` repeats along the axes where `out` has size 1. Takes a few rows at a time."""
+    repeated = tuple(i for i in range(a.ndim) if out.shape[i] != a.shape[i])
     reduced = range(a.ndim) if axis is None else np.mod(axis, a.ndim).reshape(-1).tolist()
-    for part in sample_slices(a.shape, reduced, 1 << 18):
-        rows = Variable(a[part])
-        _norm(_DISTANCES, rows, b[part], ord, axis, True)
-        into = tuple(slice(None) if i in repeated else each for i, each in enumerate(part))
-        total[into] += rows.gradient.sum(repeated, np.float64, keepdims=True)
-    return total.reshape(shape)
+    for own in sample_slices(out.shape, reduced, _PART):
+        copies = tuple(slice(None) if i in repeated else cut for i, cut in enumerate(own))
+        total = np.zeros(out[own].shape)
+        for part in sample_slices(a[copies].shape, reduced, _PART):
+            rows = Variable(a[copies][part])
+            _norm(_DISTANCES, rows, b[copies][part], ord, axis, True)
+            into = tuple(slice(None) if i in repeated else cut for i, cut in enumerate(part))
+            total[into] += rows.gradient.sum(repeated, np.float64, keepdims=True)
+        out[own] = total
 
 
 def lp_penalty(weights: Input, p: float = 2, *, strength: float = 1.0) -> Loss:

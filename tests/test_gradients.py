@@ -1,5 +1,7 @@
 """Gradients against finite differences in long double, and against torch's autograd."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from cases import (
@@ -150,6 +152,20 @@ def test_distance_sums_over_broadcast_axes(shapes, rng):
     slopes = slopes.sum(tuple(range(slopes.ndim - a.ndim)))
     slopes = slopes.sum(tuple(i for i, size in enumerate(a.shape) if size == 1), keepdims=True)
     assert_close(fl.value_and_grad(fl.distance)(a, b)[1], slopes, 1e-11)
+
+
+def test_a_large_broadcast_operand_needs_little_memory(rng):
+    a, b = rng.standard_normal((40000, 1, 32), np.float32), np.float32(rng.random((3, 32)))
+    slopes = (a - b) / np.linalg.norm(a - b, axis=-1, keepdims=True)
+    tracemalloc.start()
+    value, gradient = fl.value_and_grad(fl.distance)(a, b)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < value.nbytes + gradient.nbytes + 4e6
+    assert_close(gradient, slopes.sum(1, keepdims=True), 1e-5, 1e-5)
+    np.testing.assert_array_equal(fl.value_and_grad(fl.distance, out=a)(a, b)[1], gradient)
+    with pytest.raises(ValueError, match="overlaps"):
+        fl.value_and_grad(fl.distance, out=b[0])(a[0, 0], b)
 
 
 def test_arguments_by_keyword_and_mistakes():
