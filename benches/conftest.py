@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from fastloss.workloads import seconds_per_call
+from fastloss.measure import seconds_per_call
 
 RATIOS = []
 

@@ -12,7 +12,8 @@ from limit import bind_workload_limit
 
 import fastloss as fl
 from fastloss._types import Array
-from fastloss.workloads import Workload, peak_bytes, relative_error, sample_of, seconds_per_call
+from fastloss.measure import peak_bytes, relative_error, sample_of, seconds_per_call
+from fastloss.workloads import Workload
 
 Call = Callable[[], Any] | None
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from fastloss._arrays import result_dtype
 from fastloss._types import Array
-from fastloss.workloads import TRANSFORMS, Workload, seconds_per_call
+from fastloss.measure import seconds_per_call
+from fastloss.workloads import TRANSFORMS, Workload
 
 
 def memory_of(array: Array) -> tuple[ctypes.c_void_p, ctypes.c_int64]:

@@ -5,7 +5,8 @@ import dataclasses
 import pytest
 
 import fastloss as fl
-from fastloss.workloads import STANDARD, Workload, relative_error, sample_of
+from fastloss.measure import relative_error, sample_of
+from fastloss.workloads import STANDARD, Workload
 
 
 def bound(work):

@@ -3,7 +3,7 @@
 import math
 
 from ._core import Kernel, number
-from ._errors import UNIT_INTERVAL, WEIGHT, Argument
+from ._domains import UNIT_INTERVAL, WEIGHT, Argument
 from ._types import Array, Input, Loss, Reduction
 
 _SIGMOID = Kernel("sigmoid", "x")

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from ._core import as_array
-from ._errors import require
+from ._extras import require
 from ._types import Input
 
 da = require("dask.array", "dask")

@@ -3,7 +3,7 @@ from typing import Any
 
 import numpy as np
 
-from ._errors import Argument
+from ._domains import Argument
 from ._types import Array, Axes, Input
 
 MAX_THREADS: int

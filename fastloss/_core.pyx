@@ -9,7 +9,8 @@ import numpy as np
 
 from . import _arrays
 from ._arrays import check_output, convert, overwrites
-from ._errors import Argument, describe_range, find_bad_value, shape_mismatch
+from ._domains import Argument, find_bad_value
+from ._errors import describe_range, shape_mismatch
 
 cimport cython
 cimport numpy as cnp

@@ -1,10 +1,13 @@
 """Cross-entropy from logits, log-probabilities and probabilities."""
 
 import math
+from typing import Any
+
+import numpy as np
 
 from ._core import Kernel, number
-from ._errors import NON_NEGATIVE, Argument
-from ._types import Input, Loss, Reduction
+from ._domains import NON_NEGATIVE, Argument
+from ._types import Input, Loss, Reduction, Shape
 
 _TARGET = Argument("target", NON_NEGATIVE)
 _FROM_LOGITS = Kernel("cross_entropy", "logits", _TARGET, soft="soft_cross_entropy")
@@ -93,3 +96,8 @@ def cross_entropy_with_probs(
     return _FROM_PROBS.class_loss(
         probs, target, axis, class_weight, ignore_index, sample_weight, reduction, cap
     )
+
+
+def weight_of_samples(shape: Shape, target: Input, reduction: Reduction, **options: Any) -> Loss:
+    """What samples weigh in a cross-entropy of this shape: their loss at log p = −1."""
+    return nll_loss(np.broadcast_to(-1.0, shape), target, reduction=reduction, **options)

@@ -1,7 +1,7 @@
 """Entropy, in nats."""
 
 from ._core import Kernel
-from ._errors import NON_NEGATIVE, Argument
+from ._domains import NON_NEGATIVE, Argument
 from ._types import Input, Loss, Reduction
 
 _FROM_PROBS = Kernel("entropy", Argument("p", NON_NEGATIVE))

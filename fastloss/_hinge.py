@@ -4,7 +4,7 @@ import sys
 from typing import Literal
 
 from ._core import Kernel, number
-from ._errors import ONE_HOT, SIDE, Argument
+from ._domains import ONE_HOT, SIDE, Argument
 from ._types import Input, Loss, Reduction
 
 _BINARY = Kernel("hinge", "scores", Argument("target", SIDE))

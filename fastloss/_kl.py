@@ -1,7 +1,7 @@
 """Kullback-Leibler divergence, in nats."""
 
 from ._core import Kernel
-from ._errors import NON_NEGATIVE, Argument
+from ._domains import NON_NEGATIVE, Argument
 from ._types import Input, Loss, Reduction
 
 _FROM_PROBS = Kernel("kl_divergence", Argument("p", NON_NEGATIVE), Argument("q", NON_NEGATIVE))

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 
 from ._core import Kernel, Variable, is_intact, number, value_of
-from ._errors import VARIANCE, Argument
+from ._domains import VARIANCE, Argument
 from ._types import Input, Loss, Reduction
 
 _ABSOLUTE = Kernel("absolute_error", "pred", "target", subtracts=True)

@@ -14,3 +14,4 @@ Loss: TypeAlias = Any
 
 Axes: TypeAlias = int | tuple[int, ...] | None
 Reduction: TypeAlias = Literal["mean", "sum", "none"]
+Shape: TypeAlias = tuple[int, ...]

@@ -14,7 +14,9 @@ import fastloss as fl
 from ._arrays import widen
 from ._chunks import as_dask, chunked_as, da, with_whole_rows
 from ._core import as_array, axis_index
-from ._errors import BadValueError, shape_mismatch
+from ._cross_entropy import weight_of_samples
+from ._domains import BadValueError
+from ._errors import shape_mismatch
 from ._slices import broadcast
 from ._types import Array, Input
 
@@ -182,12 +184,10 @@ def _on_block(
 
 def _total_weight(class_axes: tuple[int, ...], has_labels: bool, arguments: Options) -> float:
     shape, weights = next(iter(arguments.values())).shape, arguments.get("sample_weight")
-    if has_labels:  # against log-probabilities of -1, the loss is the weight
-        shared = {
-            key: arguments.get(key)
-            for key in ("target", "axis", "class_weight", "ignore_index", "sample_weight")
-        }
-        return float(fl.nll_loss(np.broadcast_to(-1.0, shape), reduction="sum", **shared))  # type: ignore[arg-type]
+    if has_labels:
+        names = "target", "axis", "class_weight", "ignore_index", "sample_weight"
+        shared: Options = {name: arguments.get(name) for name in names}
+        return float(weight_of_samples(shape, reduction="sum", **shared))
     samples = math.prod(size for axis, size in enumerate(shape) if axis not in class_axes)
     if weights is None or isinstance(weights, float):
         return samples * (1.0 if weights is None else weights)

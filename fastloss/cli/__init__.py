@@ -9,7 +9,7 @@ from typing import Any
 
 import fastloss as fl
 
-from .._errors import require
+from .._extras import require
 from . import _bench, _plots
 from ._files import open_array
 

@@ -5,7 +5,8 @@ from typing import Any
 
 import fastloss as fl
 
-from ..workloads import STANDARD, Workload, relative_error, sample_of, seconds_per_call
+from ..measure import relative_error, sample_of, seconds_per_call
+from ..workloads import STANDARD, Workload
 
 
 def _measure(work: Workload) -> dict[str, Any]:

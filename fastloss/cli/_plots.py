@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import require
+from .._extras import require
 from ..evaluation import ComparisonResult, EvaluationResult
 
 

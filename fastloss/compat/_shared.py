@@ -51,6 +51,11 @@ def reals(value: Input, kinds: str = NUMBERS) -> Array:
     return array
 
 
+def as_given(result: Any, x: Array) -> Any:
+    """The originals answer float16 with float16."""
+    return result.astype(np.float16) if x.dtype.char == "e" else result
+
+
 def require(condition: object) -> None:
     if not condition:
         raise ValueError

@@ -8,7 +8,7 @@ import numpy as np
 from .._core import number
 from .._norms import NORMS, needs_float64
 from .._types import Array, Axes, Input
-from ._shared import NOT_SERVED, reals, require
+from ._shared import NOT_SERVED, as_given, reals, require
 
 __all__ = ["norm", "vector_norm"]
 
@@ -25,9 +25,7 @@ def norm(x: Input, ord: Any = None, axis: Axes = None, keepdims: bool = False) -
         if ord is None and axis is None and type(x) is _ndarray and x.dtype in _NATIVE:
             return _EUCLIDEAN.reduce_rows(x, None, keepdims, 2.0, finite=True)
         array = reals(x)
-        axes = (
-            tuple(range(array.ndim)) if axis is None else axis if type(axis) is tuple else (axis,)
-        )
+        axes = _listed(axis, array.ndim)
         if ord is None and (axis is None or 0 < len(axes) <= 2):
             return _vector(array, 2, axis, keepdims)
         if len(axes) == 1:
@@ -47,14 +45,16 @@ def vector_norm(x: Input, /, *, axis: Any = None, keepdims: bool = False, ord: f
     if hasattr(np.linalg, "vector_norm"):
         return np.linalg.vector_norm(x, axis=axis, keepdims=keepdims, ord=ord)
     array = np.asarray(x)
-    axes = (
-        tuple(range(array.ndim)) if axis is None else axis if isinstance(axis, tuple) else (axis,)
-    )
+    axes = _listed(axis, array.ndim)
     rows = np.moveaxis(array, axes, range(len(axes)))
     result = np.linalg.norm(
         rows.reshape(math.prod(rows.shape[: len(axes)]), *rows.shape[len(axes) :]), ord, 0
     )
     return np.expand_dims(result, axes) if keepdims else result
+
+
+def _listed(axis: Any, ndim: int) -> tuple[int, ...]:
+    return tuple(range(ndim)) if axis is None else axis if isinstance(axis, tuple) else (axis,)
 
 
 def _vector(x: Array, ord: float, axis: Axes, keepdims: bool) -> Any:
@@ -63,7 +63,7 @@ def _vector(x: Array, ord: float, axis: Axes, keepdims: bool) -> Any:
     result = kernel.reduce_rows(x, axis, keepdims, ord, in_float64=needs_float64(ord), finite=True)
     if -math.inf < ord < 0:
         require(result.all())  # NumPy warns of the division by zero
-    return result.astype(np.float16) if x.dtype.char == "e" else result
+    return as_given(result, x)
 
 
 def _matrix(x: Array, ord: Any, axes: tuple[int, ...], keepdims: bool) -> Any:

@@ -9,7 +9,7 @@ import scipy.special
 from .._core import Kernel, accelerate
 from .._softmax import LOG_SOFTMAX, LOGSUMEXP, SOFTMAX
 from .._types import Array, Axes, Input
-from ._shared import NOT_SERVED, falls_back_to, ordinary, reals, require
+from ._shared import NOT_SERVED, as_given, falls_back_to, ordinary, reals, require
 
 __all__ = [
     "entropy",
@@ -29,10 +29,6 @@ _SCALARS_ARE_WEAK = np.lib.NumpyVersion(np.__version__) >= "2.0.0"
 _PROMOTE_TO_FLOAT64 = "ilq"  # SciPy computes smaller and unsigned integers in other types
 
 
-def _as_given(result: Any, x: Array) -> Any:
-    return result.astype(np.float16) if x.dtype.char == "e" else result
-
-
 def _pair(first: Input, second: Input) -> tuple[Array, Array]:
     """Broadcast, where promotion gives the type that the kernels would."""
     a, b = reals(first, "fd" + _PROMOTE_TO_FLOAT64), ordinary(second)
@@ -50,14 +46,14 @@ def _pair(first: Input, second: Input) -> tuple[Array, Array]:
 def softmax(x: Input, axis: Axes = None) -> Any:
     """`scipy.special.softmax`."""
     x = reals(x, "efd" + _PROMOTE_TO_FLOAT64)
-    return _as_given(SOFTMAX.map_rows(x, axis, 1.0, None, 1.0), x)
+    return as_given(SOFTMAX.map_rows(x, axis, 1.0, None, 1.0), x)
 
 
 @falls_back_to(scipy.special.log_softmax)
 def log_softmax(x: Input, axis: Axes = None) -> Any:
     """`scipy.special.log_softmax`."""
     x = reals(x, "efd" + _PROMOTE_TO_FLOAT64)
-    return _as_given(LOG_SOFTMAX.map_rows(x, axis, 1.0, None, 1.0), x)
+    return as_given(LOG_SOFTMAX.map_rows(x, axis, 1.0, None, 1.0), x)
 
 
 @falls_back_to(scipy.special.logsumexp)
@@ -67,11 +63,19 @@ def logsumexp(
     """`scipy.special.logsumexp`."""
     if b is None:
         a = reals(a, "efd" + _PROMOTE_TO_FLOAT64)
-        value = _as_given(LOGSUMEXP.reduce_rows(a, axis, keepdims, finite=return_sign), a)
+        value = as_given(LOGSUMEXP.reduce_rows(a, axis, keepdims, finite=return_sign), a)
         return (value, np.ones_like(value)[()]) if return_sign else value
     a, b = _pair(a, b)
     value, sign = _WEIGHTED_LOGSUMEXP.reduce_rows(a, axis, keepdims, 0.0, b, with_second=True)
     return (value, sign) if return_sign else np.where(sign < 0, value.dtype.type(np.nan), value)[()]
+
+
+def _has_whole_rows(given: Input, spread: Array, axis: Axes) -> bool:
+    """SciPy has rules of its own for what broadcasts along the axis."""
+    shape = np.shape(given)
+    return shape == spread.shape or (
+        type(axis) is int and len(shape) == spread.ndim and shape[axis] == spread.shape[axis]
+    )
 
 
 def entropy(
@@ -100,17 +104,7 @@ def entropy(
             )
         else:
             p, q = _pair(pk, qk)
-            # SciPy has rules of its own for what broadcasts along the axis.
-            require(
-                np.shape(pk) == np.shape(qk)
-                or (
-                    type(axis) is int
-                    and all(
-                        np.ndim(x) == p.ndim and np.shape(x)[axis] == p.shape[axis]
-                        for x in (pk, qk)
-                    )
-                )
-            )
+            require(_has_whole_rows(pk, p, axis) and _has_whole_rows(qk, p, axis))
             nats = _KL.reduce_rows(p, axis, keepdims, 0.0, q, finite=True)
         return nats if base is None else nats / unit
     except NOT_SERVED:

@@ -9,7 +9,7 @@ import numpy as np
 from dask.delayed import delayed
 
 from .._chunks import as_dask, chunked_as, with_whole_rows
-from .._errors import require
+from .._extras import require
 from ._streaming import PER_SAMPLE, Measure, State, add, finish, measure_block
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._arrays import result_dtype, widen
 from .._core import as_array, number, positive
-from .._cross_entropy import FROM_LOG_PROBS, cross_entropy, nll_loss
+from .._cross_entropy import FROM_LOG_PROBS, cross_entropy, nll_loss, weight_of_samples
 from .._softmax import LOGSUMEXP
 from .._types import Array, Input, Loss, Reduction
 
@@ -42,24 +42,12 @@ def linear_cross_entropy(
     if axis not in (-1, len(samples)):
         raise ValueError(f"axis is {axis!r}; the logits of a linear layer have their classes last")
 
-    # Against log-probabilities of -1 the loss is each sample's weight. This checks the options too.
-    def weighed(target: Array, class_weight: Input, reduction: Reduction) -> Loss:
-        minus_ones = np.broadcast_to(-1.0, (*samples, classes))
-        return nll_loss(
-            minus_ones,
-            target,
-            class_weight=class_weight,
-            ignore_index=ignore_index,
-            sample_weight=sample_weight,
-            reduction=reduction,
-        )
-
-    is_soft = target.ndim > len(samples)
     nll_loss([0], 0, reduction=reduction)  # refuses a bad one before the long wait
-    divisor = weighed(target, class_weight, "sum")
-    weights = np.atleast_1d(
-        weighed(np.broadcast_to(0, samples) if is_soft else target, None, "none")
-    )
+    is_soft, shape = target.ndim > len(samples), (*samples, classes)
+    skips = {"ignore_index": ignore_index, "sample_weight": sample_weight}
+    divisor = weight_of_samples(shape, target, "sum", class_weight=class_weight, **skips)
+    labels = np.broadcast_to(0, samples) if is_soft else target
+    weights = np.atleast_1d(weight_of_samples(shape, labels, "none", **skips))
     divisor = weights.sum() if is_soft else divisor
     of_class = (
         np.ones(classes) if class_weight is None else widen(as_array(class_weight, "class_weight"))
@@ -67,12 +55,8 @@ def linear_cross_entropy(
 
     losses, counted = np.zeros(weights.shape), np.flatnonzero(weights)
     targets = target if samples else target[None]
-    rows = max(
-        min(
-            MAX_ROWS, BLOCK_BYTES // 16 // max(classes if is_soft else 1, layer.weight.shape[1], 1)
-        ),
-        64,
-    )
+    widest = max(classes if is_soft else 1, layer.weight.shape[1], 1)
+    rows = max(min(MAX_ROWS, BLOCK_BYTES // 16 // widest), 64)
     for first in range(0, len(counted), rows):
         index = np.unravel_index(counted[first : first + rows], weights.shape)
         losses[index] = weights[index] * layer.losses(

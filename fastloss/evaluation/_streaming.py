@@ -11,7 +11,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._core import as_array, axis_index
-from .._errors import BadValueError, require, shape_mismatch
+from .._domains import BadValueError
+from .._errors import shape_mismatch
+from .._extras import require
 from .._slices import broadcast, sample_slices
 from .._types import Array, Input
 from ._summaries import Sequences
