@@ -31,7 +31,7 @@ format: $(VENV)/extra-lint
 	$(BIN)/clang-format -i $(C_FILES)
 
 examples: $(VENV)/extra-examples
-	for example in demo perplexity compare_quantized linear_classifier; do \
+	for example in perplexity compare_quantized linear_classifier; do \
 		$(BIN)/python examples/$$example.py || exit; done
 	$(BIN)/python examples/calibration.py build/calibration.png
 	$(BIN)/python tools/draw_losses.py build/losses.png

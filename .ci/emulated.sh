@@ -25,6 +25,6 @@ enter_copy aarch64
 CFLAGS="-Wall -Wextra -Werror -idirafter $ARM/root/usr/include" "${emulated[@]}" setup.py -q build_ext --inplace
 "${emulated[@]}" -c "import fastloss; assert fastloss.info()['available_isas'] == ['neon', 'portable']"
 "${emulated[@]}" -m pytest -q "${CORE_TESTS[@]}" &
-FASTLOSS_ISA=neon "${emulated[@]}" -m pytest -q -p no:cacheprovider tests/test_{accuracy,special_values,inputs}.py \
-    -k "weights_and_reductions or infinities or nan_stays or zeros or every_float16 or half_precision"
+FASTLOSS_ISA=neon "${emulated[@]}" -m pytest -q -p no:cacheprovider tests/test_{accuracy,paths,special_values,inputs}.py \
+    -k "weights_and_reductions or infinities or nan_stays or zeros or every_float16 or half_precision or sure_class or tied_tops"
 wait $!

@@ -1,6 +1,8 @@
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from test_evaluation import batch
 
 import fastloss as fl
 from fastloss.cli import main
+from fastloss.workloads import Workload
 
 
 @pytest.fixture
@@ -36,6 +39,21 @@ def test_evaluate(files, capsys):
             == expected.to_dict()
         )
     assert printed(capsys, "evaluate x.npy labels.npy") == f"{fl.evaluate(x, labels)}\n"
+
+
+def test_the_commands_of_the_manual(files, capsys, monkeypatch):
+    x, y, labels = files
+    save_file = pytest.importorskip("safetensors.numpy").save_file
+    pytest.importorskip("matplotlib")
+    save_file({"logits": x}, "a.safetensors"), save_file({"logits": y}, "b.safetensors")
+    np.save("logits", x), np.savez("data", labels=labels)
+    monkeypatch.setattr("fastloss.cli._bench.STANDARD", [Workload("cross_entropy", (32, 10))])
+    root = Path(__file__).parent.parent
+    text = "".join((root / page).read_text("utf-8") for page in ("README.md", "docs/evaluation.md"))
+    lines = re.findall(r"(?m)(?:^|`)fastloss ((?:evaluate|compare|bench|info)[^`\n]*)", text)
+    np.save("a", x), np.save("b", y)
+    assert len(lines) >= 6
+    assert all(printed(capsys, line) for line in lines)
 
 
 def test_compare(files, capsys):
