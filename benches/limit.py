@@ -11,7 +11,7 @@ import numpy as np
 from fastloss._arrays import result_dtype
 from fastloss._types import Array
 from fastloss.measure import seconds_per_call
-from fastloss.workloads import TRANSFORMS, Workload
+from fastloss.workloads import SIGNATURES, TRANSFORMS, Workload
 
 
 def memory_of(array: Array) -> tuple[ctypes.c_void_p, ctypes.c_int64]:
@@ -22,11 +22,14 @@ def memory_of(array: Array) -> tuple[ctypes.c_void_p, ctypes.c_int64]:
     return array.ctypes.data_as(ctypes.c_void_p), ctypes.c_int64(reach + array.itemsize)
 
 
-def bind_limit(read: list[Array], copied: Array | None, reuses_output: bool) -> Callable[[], None]:
+def bind_limit(
+    read: list[Array], copied: Array | None, reuses_output: bool, copies: int = 1
+) -> Callable[[], None]:
     """The fastest of the ways to read some arrays and copy another."""
     loops, memories = native.load("limit"), [memory_of(array) for array in read]
     if copied is not None:
-        source, spread = memory_of(copied), max(result_dtype(copied).itemsize // copied.itemsize, 1)
+        source = memory_of(copied)
+        spread = copies * max(result_dtype(copied).itemsize // copied.itemsize, 1)
         size = source[1].value * spread
         kept = np.ones(size, np.uint8) if reuses_output else None
 
@@ -43,11 +46,27 @@ def bind_limit(read: list[Array], copied: Array | None, reuses_output: bool) -> 
     )
 
 
+def needed_part(work: Workload, arrays: list[Array]) -> Array:
+    """As many bytes of the prediction as the loss must read: not ignored rows, and for nll_loss
+    only a cache line of each row."""
+    x, target = arrays[0], arrays[-1]
+    if "labels" not in SIGNATURES[work.function] or work.target == "soft":
+        return x
+    per_row = x.size // target.size
+    if work.function == "nll_loss":
+        per_row = min(per_row, 64 // x.itemsize)
+    return np.lib.stride_tricks.as_strided(
+        x, (per_row * np.count_nonzero(target >= 0),), (x.itemsize,)
+    )
+
+
 def bind_workload_limit(
     work: Workload, arrays: list[Array], options: dict[str, object]
 ) -> Callable[[], None]:
     inputs = arrays + [value for value in options.values() if isinstance(value, np.ndarray)]
     unreduced = options.get("reduction") == "none" and not options.keys() & {"axis"}
-    if work.gradient or work.function in TRANSFORMS or unreduced:
-        return bind_limit(inputs[1:], inputs[0], work.out)
-    return bind_limit(inputs, None, False)
+    writes = work.gradient or work.function in TRANSFORMS or unreduced
+    x = needed_part(work, arrays)
+    if not writes:
+        return bind_limit([x, *inputs[1:]], None, False)
+    return bind_limit(inputs[1:], x, work.out, arrays[0].size // x.size)

@@ -43,7 +43,7 @@ def test_two_threads(work, side_by_side):
 
 @pytest.mark.parametrize(
     "work",
-    [Workload("cross_entropy", (25_000, 1000)), Workload("mse_loss", (12_500_000,))],
+    [Workload("cross_entropy", (50_000, 1000)), Workload("mse_loss", (25_000_000,))],
     ids=str,
 )
 def test_ten_times_the_data(work, side_by_side):
