@@ -1,6 +1,7 @@
 """Builds the C core once per instruction set and compute type, and links it into one extension."""
 
 import os
+import subprocess
 import sys
 import sysconfig
 import tempfile
@@ -29,8 +30,8 @@ FLAGS = [
     "-fno-strict-aliasing",
     "-fvisibility=hidden",
 ]
-# GCC then interleaves the vectors of an unrolled loop, which Clang does unasked.
-INTERLEAVE = ["-fschedule-insns", "-fsched-pressure"]
+# GCC then interleaves the vectors of an unrolled loop. Clang has no such flags.
+GCC_FLAGS = ["-fschedule-insns", "-fsched-pressure"]
 # Linking with any of these turns on flush-to-zero in the whole process.
 FAST_MATH = {"-Ofast", "-ffast-math", "-funsafe-math-optimizations"}
 
@@ -49,8 +50,7 @@ class BuildVariants(build_ext):
         ext.extra_compile_args = [*FLAGS, *openmp]
         ext.extra_link_args = openmp
 
-        sets = instruction_sets()
-        tuning = INTERLEAVE if self.accepts("int probe;", [*INTERLEAVE, "-Werror"]) else []
+        sets, tuning = instruction_sets(), [] if self.is_clang() else GCC_FLAGS
         variants = [(isa, flags + tuning, bits) for isa, flags in sets.items() for bits in (32, 64)]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             ext.extra_objects = list(pool.map(lambda each: self.compile_kernels(*each), variants))
@@ -67,22 +67,24 @@ class BuildVariants(build_ext):
         )
         return str(built)
 
+    def is_clang(self) -> bool:
+        list_macros = [*self.compiler.compiler_so, "-dM", "-E", "-x", "c", os.devnull]
+        return b"__clang__" in subprocess.check_output(list_macros)
+
     def use_openmp(self) -> bool:
         """FASTLOSS_OPENMP=0 or 1 decides; otherwise use it where it works."""
         if "FASTLOSS_OPENMP" in os.environ:
             return os.environ["FASTLOSS_OPENMP"] != "0"
         if sys.platform == "darwin":  # a second libomp beside torch's is reported to crash
             return False
-        source = "#include <omp.h>\nint probe(void) { return omp_get_max_threads(); }"
-        return self.accepts(source, ["-fopenmp"])
-
-    def accepts(self, source: str, flags: list[str]) -> bool:
         with tempfile.TemporaryDirectory() as folder:
             probe = Path(folder, "probe.c")
-            probe.write_text(source + "\n")
+            probe.write_text(
+                "#include <omp.h>\nint probe(void) { return omp_get_max_threads(); }\n"
+            )
             try:
-                objects = self.compiler.compile([str(probe)], folder, extra_postargs=flags)
-                self.compiler.link_shared_lib(objects, "probe", folder, extra_postargs=flags)
+                objects = self.compiler.compile([str(probe)], folder, extra_postargs=["-fopenmp"])
+                self.compiler.link_shared_lib(objects, "probe", folder, extra_postargs=["-fopenmp"])
             except (CompileError, LinkError):
                 return False
         return True

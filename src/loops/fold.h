@@ -75,7 +75,7 @@ INLINE void fold_lanes_by(folds f, vec (*rows)[LANES], int count, vec *totals) {
     HALVING(half, LANES) {
         const mask upper = lanes_with_bit(half);
         UNROLLED(r, half) {
-            if (r >= count) break;
+            if (r >= count) continue;
             vec swapped[2];
             UNROLLED(t, f.count) {
                 const vec a = merged[r][t], b = merged[r + half][t];
