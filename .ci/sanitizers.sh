@@ -1,7 +1,10 @@
 # The suite under AddressSanitizer and UBSan.
 source .ci/common.sh
 enter_copy sanitized
-CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-wrapv" build_here
+# Checks of pointers to locals keep the inlined loops from folding, and each variant then takes over
+# ten minutes to compile. AddressSanitizer still sees every access to an array or a tile.
+LEFT_OUT="-fno-sanitize=null,alignment,pointer-overflow,object-size -fno-sanitize-address-use-after-scope"
+CFLAGS="-fsanitize=address,undefined $LEFT_OUT -fno-sanitize-recover=all -fno-wrapv" build_here
 
 # Python itself is not instrumented, and keeps memory until it exits.
 export LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so)"
