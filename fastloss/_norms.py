@@ -81,7 +81,7 @@ def distance(
     if isinstance(a, Variable):
         dtype = result_dtype(first, second)
         out = np.empty(first.shape, dtype) if a.out is None else as_output(a.out, first, dtype)
-        overwrites(out, [first], [second])
+        overwrites(out, [first], [second])  # refuses any overlap but `a` itself
         lined_up = np.expand_dims(out, tuple(range(whole_a.ndim - out.ndim)))
         _sum_gradient_over_copies(lined_up, whole_a, whole_b, ord, axis)
         a.gradient = out if a.out is None else a.out

@@ -38,11 +38,11 @@ INLINE vec add_exponent(vec sum, uvec field) {
 /* s^2 for a series. The extra term is too small to matter, and keeps slow subnormals away. */
 INLINE vec normal_square(vec s) { return mul_add(s, s, splat(BY_PRECISION(0x1p-50, 0x1p-100))); }
 
-/* log(1 + f) for f in [-0.3, 0.5]. 2s = f - s f keeps the division's error from the leading term.
- */
-INLINE vec log1p_reduced(vec f) {
+/* log(1 + f), where `series` covers f. 2s = f - s f keeps the division's error from the leading
+ * term. */
+INLINE vec log1p_by(vec f, const real *series, int terms) {
     vec s = f / (2 + f), z = normal_square(s);
-    return mul_add(s, mul_add(z, POLYNOMIAL(z, ATANH), -f), f);
+    return mul_add(s, mul_add(z, horner(z, series, terms), -f), f);
 }
 
 /* log(x + error), for an error below x's last place. */
@@ -61,7 +61,7 @@ INLINE vec log_corrected(vec x, vec error, bool has_error) {
     if (has_error) f = mul_add(error, (vec)((uvec)ONE - shift), f);
     exponent = add_exponent(exponent, shift);
 #endif
-    return join_log((split_log){exponent, log1p_reduced(f)});
+    return join_log((split_log){exponent, log1p_by(f, ATANH, TERMS(ATANH))});
 }
 
 INLINE vec vlog(vec x) { return log_corrected(x, ZERO, false); }
@@ -75,10 +75,7 @@ INLINE vec log_of_sum(vec base, vec x) {
 INLINE vec vlog1p(vec x) { return log_of_sum(ONE, x); }
 
 /* log(1 + x) for 0 <= x <= 1, which needs no reduction. */
-INLINE vec log1p_of_unit(vec x) {
-    vec s = x / (2 + x), z = normal_square(s);
-    return mul_add(s, mul_add(z, POLYNOMIAL(z, ATANH_WIDE), -x), x);
-}
+INLINE vec log1p_of_unit(vec x) { return log1p_by(x, ATANH_WIDE, TERMS(ATANH_WIDE)); }
 
 /* log(a / b). The quotient is never formed, so it neither overflows nor rounds. */
 INLINE split_log split_log_ratio(vec a, vec b) {

@@ -9,7 +9,8 @@ INLINE vec horner(vec x, const real *coefficients, int count) {
     return sum;
 }
 
-#define POLYNOMIAL(x, coefficients) horner(x, coefficients, sizeof coefficients / sizeof(real))
+#define TERMS(coefficients) (sizeof coefficients / sizeof(real))
+#define POLYNOMIAL(x, coefficients) horner(x, coefficients, TERMS(coefficients))
 
 /* A constant to twice the working precision. */
 typedef struct {
