@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from cases import RELATIVE, assert_close, each_case, is_per_sample
-from layouts import contiguous, fortran
+from layouts import LAYOUTS, contiguous, fortran
 
 import fastloss as fl
 
@@ -69,6 +69,31 @@ def test_elements_in_runs_of_any_length(case, isa, dtype, rng):
             result = case.function(*sliced, **options)
             np.testing.assert_array_equal(result, case.function(*arrays, **options))
         case.check(arrays, options, dtype, result)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("shape", [(3, 5000, 16), (9, 130, 17), (40, 3, 300), (2, 2, 20011)])
+def test_a_weight_per_run(shape, layout, isa, dtype, rng):
+    """Runs end anywhere in a vector, and those of weight 0 hold NaN."""
+    weights = rng.integers(0, 3, shape[:2])
+    for stored, weight_type in [(dtype, np.float64), (np.float16, np.uint8)]:
+        pred, target = rng.integers(-9, 9, (2, *shape)).astype(stored)
+        exact = weights[..., None] * np.abs(pred - target).astype(np.float64)
+        pred[weights == 0] = np.nan
+        arrays = layout(pred), layout(target)
+        options = {"sample_weight": layout(weights.astype(weight_type))}
+        np.testing.assert_array_equal(fl.mae_loss(*arrays, **options, reduction="none"), exact)
+        assert fl.mae_loss(*arrays, **options, reduction="sum") == exact.sum()
+
+
+@pytest.mark.parametrize("large", [2**31, -(2**31) - 1, 2**40, -(2**62)])
+def test_an_int64_beyond_32_bits_in_any_lane(large, isa):
+    for place in (0, 7, 15, 16, 99):
+        x = np.arange(100)
+        x[place] = large
+        for dtype in (np.float32, np.float64):
+            found = fl.mae_loss(np.zeros(100, dtype), x, reduction="none")
+            np.testing.assert_array_equal(found, np.abs(x).astype(found.dtype))
 
 
 @each_case(lambda case: is_per_sample(case) and case.takes("axis"))

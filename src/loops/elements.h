@@ -37,8 +37,7 @@ INLINE vec sum_of_group(const vec x[GROUP]) { return (x[0] + x[1]) + (x[2] + x[3
 /* Applies the group's weights, and returns their sum. */
 INLINE vec apply_weights(strip *s, int64_t j, vec scale, vec gradient_scale, outcomes *group) {
     vec weights[GROUP], lowest = ZERO, nan_unless_finite = ZERO;
-    read_vectors(s, FL_WEIGHT, j, GROUP, weights);
-    prefetch_for(s, FL_WEIGHT, GROUP);
+    read_stream(s, FL_WEIGHT, j, GROUP, weights);
     UNROLLED(i, GROUP) {
         lowest = vmin(weights[i], lowest);
         nan_unless_finite = mul_add(weights[i], ZERO, nan_unless_finite);
@@ -60,7 +59,7 @@ INLINE void each_element(worker *w, element_formula *formula, bool with_gradient
     const vec weight_scale = splat(job->weight_scale), gradient_scale = splat(job->gradient_scale);
     strip s =
         strip_of(&w->window, READS_X | MAY_READ_Y | (is_adjusted ? READS_Z : 0) | MAIN_PASS, false);
-    s.is_flat = true;
+    s.is_flat = true, s.seams = w->window.streams;
 
     mask bad = NO_LANES;
     for (int64_t j = 0, rows = w->rows; j < rows;) {

@@ -3,16 +3,41 @@
 #pragma once
 #include "worker.h"
 
-/* Cuts a tile so that little of it must be staged: only around the end of a long run or of the
- * array. Cuts fall between chains of additions, so they change no bit. */
+INLINE bool repeats_weights(const operand *array, int role) {
+    return role == FL_WEIGHT && !sample_stride(array) && array->samples.count > 1;
+}
+
+/* Whether inner loops can step from run to run themselves. They load past a run's end, which stays
+ * within the array only if the next run lies further on. */
+INLINE bool has_seams(const operand *array, int role) {
+    const axes *set = &array->samples;
+    if (set->count < 2 || set->at[0].size < MIN_SEAMED_RUN || array->is_output) return false;
+    return repeats_weights(array, role) ||
+           (is_loadable(array, set->at[0].stride) &&
+            set->at[1].stride >= set->at[0].size * array->item_size);
+}
+
+/* The length of the stretches that inner loops can take without a staged copy. */
+INLINE int64_t stretch_of(const operand *array, int role) {
+    const axes *set = &array->samples;
+    if (has_seams(array, role)) return set->at[0].size * set->at[1].size;
+    return is_loadable(array, set->at[0].stride) ? set->at[0].size : 0;
+}
+
+INLINE int64_t left_in_stretch(int64_t stretch, int64_t first) {
+    return stretch - (first < stretch || !stretch ? first : first % stretch);
+}
+
+/* Cuts a tile so that little of it must be staged: only around the end of a long stretch. Cuts fall
+ * between chains of additions, so they change no bit. */
 INLINE int rows_in_flat_tile(const worker *w) {
     const plan *p = w->plan;
     int64_t rows = w->rows;
     if (rows <= FLAT_CHAIN) return rows;
     FOR_EACH_BIT(role, p->streams) {
-        const axes *set = &p->operands[role].samples;
-        if (set->count > 1 && set->at[0].size >= 2 * FLAT_CHAIN)
-            rows = run_at(set, w->first_row, rows).length;
+        const int64_t stretch = stretch_of(&p->operands[role], role);
+        rows = min_of(rows, stretch < 2 * FLAT_CHAIN ? FLAT_TILE
+                                                     : left_in_stretch(stretch, w->first_row));
     }
     return max_of(rows & -FLAT_CHAIN, FLAT_CHAIN);
 }
@@ -22,32 +47,62 @@ INLINE void pad_tile(real *tile, int count, real value) {
         store(tile + i, choose(first_lanes(count - i), load(tile + i), splat(value)));
 }
 
-/* Bytes from one element to the next, gaps included; 0 unless prefetching whole lines pays. */
-INLINE int64_t dense_stride(const operand *array) {
+/* Bytes from one vector to the next, gaps included; 0 unless prefetching whole lines pays. */
+INLINE int64_t dense_step(const operand *array) {
     const axes *set = &array->samples;
-    int64_t stride = set->at[0].stride;
-    if (set->count > 1 && stride && set->at[0].size < TILE)
-        stride = pieces_of(set->at[1].stride, set->at[0].size);
-    return size_of(stride) <= 2 * array->item_size ? stride : 0;
+    int64_t step = LANES * set->at[0].stride;
+    if (set->count > 1 && step && set->at[0].size < TILE)
+        step = LANES * set->at[1].stride / set->at[0].size;
+    return size_of(step) <= 2 * LANES * array->item_size ? step : 0;
+}
+
+INLINE void stage_flat_stream(worker *w, int role, const char *memory) {
+    const operand *array = &w->plan->operands[role];
+    w->window.streams[role].at[0] = (char *)w->tiles[role];
+    open_stream(&w->window, role, array, false);
+    if (array->is_output) return;
+
+    const int64_t step = dense_step(array);
+    const int64_t distance = max_of(w->rows / LANES * size_of(step), PREFETCH_DISTANCE);
+    aim_prefetch(&w->window, role, array, (uintptr_t)memory + (step < 0 ? -distance : distance),
+                 step);
+    move_samples(array, w->first_row, w->rows, w->tiles[role]);
+    /* Padding counts for nothing, and should not send the formula down its slow paths. */
+    pad_tile(w->tiles[role], w->rows, role == FL_WEIGHT ? 0 : HALF);
+}
+
+/* Has inner loops take each run's weight from the next real of the tile. */
+INLINE void open_repeated_weights(worker *w, int64_t seam, int64_t run_length) {
+    stream *s = &w->window.streams[FL_WEIGHT];
+    s->at[0] = (char *)w->tiles[FL_WEIGHT];
+    s->seam = seam, s->run_length = run_length, s->step = sizeof(real);
+    w->window.states |= state_bits(FL_WEIGHT, PRESENT | REPEATED);
 }
 
 INLINE void open_flat_stream(worker *w, int role) {
     const operand *array = &w->plan->operands[role];
+    const axes *set = &array->samples;
     stream *s = &w->window.streams[role];
-    const run first = run_at(&array->samples, w->first_row, w->rows);
+    const run first = run_at(set, w->first_row, w->rows);
     char *memory = array->data + first.offset;
-    const bool in_place = w->rows % FLAT_GROUP == 0 && is_in_place(array, first, w->rows);
-    s->at[0] = in_place ? memory : (char *)w->tiles[role];
-    open_stream(&w->window, role, array, in_place);
-    if (array->is_output) return;
+    s->seam = w->rows + FLAT_GROUP;
+    if (w->rows % FLAT_GROUP || left_in_stretch(stretch_of(array, role), w->first_row) < w->rows)
+        return stage_flat_stream(w, role, memory);
 
-    const int64_t stride = dense_stride(array), staged = in_place ? 0 : w->rows * size_of(stride);
-    const int64_t distance = max_of(staged, PREFETCH_DISTANCE) * (stride < 0 ? -1 : 1);
-    aim_prefetch(&w->window, role, array, (uintptr_t)memory + distance, LANES * stride);
-    if (in_place) return;
-    move_samples(array, w->first_row, w->rows, w->tiles[role]);
-    /* Padding counts for nothing, and should not send the formula down its slow paths. */
-    pad_tile(w->tiles[role], w->rows, role == FL_WEIGHT ? 0 : HALF);
+    const int64_t length = set->at[0].size, bytes = length * array->item_size;
+    if (repeats_weights(array, role)) {
+        const int runs = 1 + pieces_of(w->rows - first.length, length);
+        move_patch(array, (patch){{memory, set->at[1].stride, 0}, 1, runs, w->tiles[role], runs});
+        return open_repeated_weights(w, first.length, length);
+    }
+    int64_t distance = PREFETCH_DISTANCE;
+    if (first.length < w->rows) {
+        s->seam = first.length, s->run_length = length, s->step = set->at[1].stride - bytes;
+        distance += distance / bytes * s->step;
+    }
+    s->at[0] = memory;
+    open_stream(&w->window, role, array, true);
+    aim_prefetch(&w->window, role, array, (uintptr_t)memory + distance, LANES * array->item_size);
 }
 
 INLINE void open_flat(worker *w) {
@@ -55,11 +110,8 @@ INLINE void open_flat(worker *w) {
     w->window.states = 0;
     FOR_EACH_BIT(role, p->streams) open_flat_stream(w, role);
     if (has_role(p->job, FL_WEIGHT) || !(p->is_weighted || w->rows % FLAT_GROUP)) return;
-    real *ones = w->tiles[FL_WEIGHT];
-    for (int i = 0; i < w->rows; i += LANES) store(ones + i, ONE);
-    pad_tile(ones, w->rows, 0);
-    w->window.streams[FL_WEIGHT].at[0] = (char *)ones;
-    w->window.states |= state_bits(FL_WEIGHT, PRESENT);
+    w->tiles[FL_WEIGHT][0] = 1, w->tiles[FL_WEIGHT][1] = 0;
+    open_repeated_weights(w, w->rows, FLAT_GROUP);
 }
 
 INLINE void close_flat(worker *w) {

@@ -23,6 +23,9 @@ enum {
     MAX_NARROW = 32 + 5 * LANES / 2,
     MAX_SEARCHED = LANES + 4, /* a NARROW row up to this long is searched for its label */
     TILE = 8192 / sizeof(real),
+    FLAT_TILE = TILE / 2,
+    MIN_SEAMED_RUN = LANES,
+    MAX_FLAT_TILE = MIN_SEAMED_RUN * FLAT_TILE, /* where nothing is staged but a weight per run */
     ALONG_SPAN = 512 * LANES,
     MIN_ALIGNED_ROW = 16 * LANES, /* long enough to be worth aligning its stores */
     ACROSS_SPAN = 32,

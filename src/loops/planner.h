@@ -17,13 +17,13 @@ INLINE bool interleaves_samples(const plan *p) {
 }
 
 INLINE void set_tile_rows(plan *p, int rows, int unit) {
-    p->tile_rows = min_of(rows, round_up(max_of(p->samples, 1), unit));
+    p->block_unit = p->tile_rows = min_of(rows, round_up(max_of(p->samples, 1), unit));
 }
 
 INLINE void plan_flat(plan *p) {
     p->traversal = FLAT;
-    set_tile_rows(p, TILE, FLAT_GROUP);
-    p->tile_size = p->tile_rows;
+    set_tile_rows(p, MAX_FLAT_TILE, FLAT_GROUP);
+    p->block_unit = p->tile_size = min_of(p->tile_rows, FLAT_TILE);
 }
 
 INLINE void plan_narrow(plan *p, uint32_t width, bool is_strided) {
@@ -52,11 +52,12 @@ INLINE void plan_along(plan *p) {
     const int bytes = (p->kernel->traits & CHEAP ? 16384 : 32768) / (p->settings.has_y ? 2 : 1);
     const int64_t rows = max_of(bytes / sizeof(real) / p->width, 1);
     p->traversal = ALONG;
-    p->block_unit = min_of(rows, LANES); /* the same with a gradient, and so is the value */
+    const int64_t unit = min_of(rows, LANES); /* the same with a gradient, and so is the value */
     p->batch_rows = clamp(p->settings.has_output ? rows / 2 : rows, 1, LANES);
     p->rows_ahead =
         max_of(p->batch_rows, PREFETCH_DISTANCE / (p->width * p->operands[FL_X].item_size));
-    set_tile_rows(p, 16 * p->block_unit, LANES);
+    set_tile_rows(p, 16 * unit, LANES);
+    p->block_unit = unit;
     p->span = ALONG_SPAN; /* the last span takes in a remainder shorter than a vector */
     p->tile_size = p->batch_rows * min_of(p->width, ALONG_SPAN + LANES);
     const int64_t columns = p->width - (LANES - 1);
@@ -119,8 +120,9 @@ INLINE void divide_work(plan *p) {
     p->block_rows = p->samples, p->blocks = p->threads = 1, p->shares_rows = false;
     if (work <= 2 * MIN_TASK) return;
 
-    int64_t rows = max_of(pieces_of(p->samples, MAX_BLOCKS), pieces_of(MIN_TASK, row_work));
-    p->block_rows = round_up(rows, p->traversal == ALONG ? p->block_unit : p->tile_rows);
+    int64_t task = clamp(work / 16, MIN_TASK, 4 * MIN_TASK);
+    int64_t rows = max_of(pieces_of(p->samples, MAX_BLOCKS), pieces_of(task, row_work));
+    p->block_rows = round_up(rows, p->block_unit);
     p->blocks = pieces_of(p->samples, p->block_rows);
     if (p->job->serial) return;
 

@@ -33,6 +33,7 @@ typedef struct {
     char *at[STREAMS];
     uintptr_t ahead[STREAMS];
     int64_t step[STREAMS], ahead_step[STREAMS];
+    stream *seams; /* FLAT: the window's streams, which are too many for registers */
     bool is_across, is_flat, is_of_long_row, prefetches;
 } strip;
 
@@ -62,7 +63,9 @@ INLINE char *address_of(const strip *s, int role, int64_t j, int i, int item_siz
 }
 
 INLINE void read_vectors(const strip *s, int role, int64_t j, int count, vec *values) {
-    if (!RARELY(is(s, role, FLOAT16 | BFLOAT16)))
+    if (role == FL_WEIGHT && is(s, role, REPEATED))
+        UNROLLED(i, count) values[i] = splat(*(const real *)s->at[role]);
+    else if (!RARELY(is(s, role, FLOAT16 | BFLOAT16)))
         UNROLLED(i, count) values[i] = in_register(load(address_of(s, role, j, i, sizeof(real))));
     else if (is(s, role, FLOAT16))
         UNROLLED(i, count) values[i] = load_float16(address_of(s, role, j, i, 2));
@@ -92,14 +95,30 @@ INLINE void prefetch_for(strip *s, int role, int count) {
     s->ahead[role] += count * s->ahead_step[role];
 }
 
+/* Replaces the lanes of a group that lie beyond a seam with those of the next run. */
+INLINE void cross_seams(strip *s, int role, int64_t j, vec *values) {
+    for (stream *from = &s->seams[role]; RARELY(from->seam < j + FLAT_GROUP);
+         from->seam += from->run_length) {
+        s->at[role] += from->step, s->ahead[role] += from->step;
+        vec next[GROUP], before = splat((int)(from->seam - j));
+        read_vectors(s, role, j, GROUP, next);
+        UNROLLED(i, GROUP)
+            values[i] = choose(less(load(COUNTING + i * LANES), before), values[i], next[i]);
+    }
+}
+
+INLINE void read_stream(strip *s, int role, int64_t j, int count, vec *values) {
+    if (role != FL_WEIGHT || is(s, role, PREFETCHED)) prefetch_for(s, role, count);
+    read_vectors(s, role, j, count, values);
+    if (s->is_flat) cross_seams(s, role, j, values);
+}
+
 /* `column` holds the class indices of the group's first vector. */
 INLINE void read_items(strip *s, int64_t j, int count, vec column, item *items) {
     vec values[FL_OUT][GROUP];
     UNROLLED(role, FL_OUT) {
         UNROLLED(i, count) values[role][i] = role == FL_Z ? ONE : ZERO;
-        if (!reads(s, role)) continue;
-        prefetch_for(s, role, count);
-        read_vectors(s, role, j, count, values[role]);
+        if (reads(s, role)) read_stream(s, role, j, count, values[role]);
     }
     if (!s->is_flat && is(s, FL_OUT, PREFETCHED)) prefetch_for(s, FL_OUT, count);
     UNROLLED(i, count) {

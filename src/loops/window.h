@@ -6,11 +6,14 @@ enum { MAIN_EFFORT = 3 }; /* a main pass takes about this many times as long as 
 
 typedef struct {
     char *at[LANES];        /* each row of an ALONG batch; otherwise at[0], the first column */
-    int64_t step;           /* NARROW, ACROSS: bytes from column to column */
+    int64_t step;           /* bytes from column to column; FLAT: bytes to skip at a seam */
     uintptr_t ahead;        /* the memory to prefetch meanwhile */
     int64_t ahead_step;     /* bytes to prefetch per vector read */
     int64_t ahead_row_step; /* from row to row for ALONG, else from batch to batch */
     bool is_staged;
+
+    /* FLAT */
+    int64_t seam, run_length; /* where in the tile the next run starts, and then how often */
 
     /* ALONG */
     uintptr_t memory;        /* of the window's first value */
@@ -25,7 +28,8 @@ typedef enum {
     FLOAT16 = 4,
     BFLOAT16 = 8,
     PAST_CACHE = 16,
-    ANY_STATE = 31,
+    REPEATED = 32, /* FLAT weights that are one real per run */
+    ANY_STATE = 63,
 } stream_state;
 
 typedef struct {
@@ -35,7 +39,7 @@ typedef struct {
     int columns;
 } window;
 
-INLINE uint64_t state_bits(int role, stream_state state) { return (uint64_t)state << 5 * role; }
+INLINE uint64_t state_bits(int role, stream_state state) { return (uint64_t)state << 6 * role; }
 
 INLINE void open_stream(window *win, int role, const operand *array, bool in_place) {
     stream_state state = PRESENT;

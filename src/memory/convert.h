@@ -33,14 +33,24 @@ READER(exact_long_double, long double, (real)stored == stored ? stored : NOT_A_N
 
 /* Few CPUs convert vectors of int64, but labels and counts nearly always fit 32 bits. */
 static void read_int64(char *from, real *restrict to, int64_t count) {
-    uint64_t high_bits = 0;
-    for (int64_t i = 0; i < count; i++) {
-        uint64_t stored;
-        memcpy(&stored, from + i * sizeof stored, sizeof stored);
-        to[i] = (int32_t)stored;
-        high_bits |= stored + 0x80000000;
+    typedef uint64_t part __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));
+    typedef int64_t stored __attribute__((vector_size(8 * LANES), aligned(1), may_alias));
+    typedef int32_t narrowed __attribute__((vector_size(4 * LANES)));
+    part offset_bits = {0};
+    int64_t done = 0;
+    for (; done + LANES <= count; done += LANES) {
+        const char *at = from + 8 * done;
+        UNROLLED(i, (int)(8 / sizeof(real))) {
+            prefetch_behind(at + i * VECTOR_BYTES);
+            offset_bits |= ((const part *)at)[i] + 0x80000000;
+        }
+        narrowed values = __builtin_convertvector(*(const stored *)at, narrowed);
+        store(to + done, __builtin_convertvector(values, vec));
     }
-    if (high_bits >> 32) read_any_int64(from, to, count);
+    uint64_t seen = 0;
+    UNROLLED(i, VECTOR_BYTES / 8) seen |= offset_bits[i];
+    if (seen >> 32) done = 0;
+    read_any_int64(from + 8 * done, to + done, count - done);
 }
 
 INLINE void read_floats(const char *from, real *restrict to, int64_t count, int size,

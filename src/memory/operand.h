@@ -144,11 +144,14 @@ typedef struct {
     int rows, columns;
 } area;
 
-/* Whether kernels can work on `count` values in place. They widen 16-bit floats as they load. */
-INLINE bool is_in_place(const operand *array, run found, int64_t count) {
+/* Whether kernels can work in place at this stride. They widen 16-bit floats as they load. */
+INLINE bool is_loadable(const operand *array, int64_t stride) {
     const bool is_half = array->dtype == FL_FLOAT16 || array->dtype == FL_BFLOAT16;
-    return (array->is_native || (is_half && !array->is_swapped)) &&
-           found.stride == array->item_size && found.length == count;
+    return (array->is_native || (is_half && !array->is_swapped)) && stride == array->item_size;
+}
+
+INLINE bool is_in_place(const operand *array, run found, int64_t count) {
+    return is_loadable(array, found.stride) && found.length == count;
 }
 
 /* Moves an area to or from a tile that holds it column by column. */
