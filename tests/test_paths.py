@@ -12,13 +12,13 @@ FAMILY = ("softmax", "log_softmax", "logsumexp")
 
 @each_case(lambda case: case.name in FAMILY)
 @pytest.mark.parametrize("layout", [contiguous, fortran])
-def test_first_logit_at_any_distance_from_the_rest(case, layout, isa, dtype, rng):
-    """Long rows are summed in a unit guessed from their first logit."""
+def test_first_logits_at_any_distance_from_the_rest(case, layout, isa, dtype, rng):
+    """Long rows are summed in a unit guessed from their first few logits."""
     firsts = [-np.inf, -1e9, -800, -700, -200, -177, -90, -60, -1, 0, 60, 90, 177, 200, 800, 1e6]
-    for width in (101, 9001):
+    for width, first_few in [(101, 1), (101, 16), (700, 40), (9001, 128)]:
         for offset in (0, -20, -100, -180, -750, 80, 176, 260, 705, 1e5):
             x = 2 * rng.standard_normal((len(firsts), width))
-            x[:, 0] = firsts
+            x[:, :first_few] = np.array(firsts)[:, None]
             x = layout((x + offset).astype(dtype))
             options = case.keywords(x.shape)
             whole = case.function(x, **options)

@@ -23,13 +23,14 @@ INLINE exponentials exponentials_from_top(batch *b, vec top) {
     return (exponentials){n, top, ZERO, ONE, 1 + n.rest};
 }
 
-/* The unit is just below the first term, or 1 if that is masked. The guess holds unless a logit is
- * far above it, or all are below it. */
+/* The unit is just below the largest of the first terms, or 1 if those are masked. The guess holds
+ * unless a logit is far above it, or all are below it. */
 INLINE exponentials guessed_exponentials(batch *b) {
     const exp_rate rate = b->set->rate;
-    vec first = first_values(b) * rate.to_base2.high;
-    first = keep(less(splat(-1024), first), vmin(splat(256), vmax(splat(-255), first)));
-    vec unit = nearest_whole(first) - 1;
+    batch start = glance(b);
+    vec guess = row_max(&start) * rate.to_base2.high;
+    guess = keep(less(splat(-1024), guess), vmin(splat(256), vmax(splat(-255), guess)));
+    vec unit = nearest_whole(guess) - 1;
     guessed_exp_sum_totals sums = guessed_exp_sum(b, exp_unit_of(unit, rate));
     exponentials e = {{sums.top, sums.others / sums.largest},
                       ZERO,

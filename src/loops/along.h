@@ -25,8 +25,9 @@ INLINE void open_along(worker *w, const worker *lead, const call *request, int r
     const operand *array = &p->operands[role];
     stream *s = &w->window.streams[role];
     const int64_t first_row = lead->first_row + request->first, column = w->window.first_column;
-    if (s->holds_row == first_row && s->holds_column == column) return;
-    s->holds_row = first_row, s->holds_column = column;
+    const int64_t end = column + w->window.columns;
+    if (s->holds_row == first_row && s->holds_end == end) return;
+    s->holds_row = first_row, s->holds_end = end;
 
     const int rows = rows_in_batch(lead, request->first), columns = w->window.columns;
     const run along = run_at(&array->classes, column, columns);
@@ -54,7 +55,7 @@ INLINE int rows_to_prefetched_batch(const worker *lead, int first) {
 }
 
 INLINE int effort_of(const call *request) {
-    return request->pass->traits & MAIN_PASS ? MAIN_EFFORT : 1;
+    return request->pass->traits & MAIN_PASS ? MAIN_EFFORT : !request->glances;
 }
 
 /* Adds a pass to its batch's effort. The last batch tells how much there will be in all. */
@@ -70,6 +71,11 @@ INLINE void count_effort(worker *w, const call *request, unsigned roles) {
     }
 }
 
+/* One pass is best served from close ahead, but labels and skipped rows make it jump. */
+INLINE int64_t longest_prefetched_row(const plan *p, const stream *s) {
+    return s->last_effort > MAIN_EFFORT ? 2 << 20 : p->is_weighted ? 128 << 10 : PREFETCH_DISTANCE;
+}
+
 /* Memory must never idle, so each pass prefetches a share of later rows in proportion to its
  * effort. Where those would not stay in cache, it prefetches what it will need next itself. */
 INLINE void prefetch_along(worker *w, const worker *lead, const call *request, int role) {
@@ -77,9 +83,8 @@ INLINE void prefetch_along(worker *w, const worker *lead, const call *request, i
     const operand *array = &p->operands[role];
     stream *s = &w->window.streams[role];
     const int64_t stride = class_stride(array), columns = w->window.columns;
-    const int64_t longest_prefetched = s->last_effort > MAIN_EFFORT ? 2 << 20 : 512 << 10;
     const int64_t row_step = s->ahead_row_step = sample_stride(array);
-    if (p->shares_rows || p->width * array->item_size > longest_prefetched)
+    if (p->shares_rows || p->width * array->item_size > longest_prefetched_row(p, s))
         return aim_prefetch(&w->window, role, array,
                             s->memory + (s->is_staged ? columns : TILE) * stride,
                             request->pass->traits >> role & 1 ? LANES * stride : 0);

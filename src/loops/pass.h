@@ -10,14 +10,14 @@ struct pass {
     int givens;
     folds folds;
     void (*along)(const window *, const call *, const settings *, vec *totals);
+    void (*along_short)(const window *, const call *, const settings *, vec *totals);
     int (*across)(const window *, call *const *, int count, const settings *, running_totals *);
 };
 
 #define FOR_EACH_TOTAL(t, p) UNROLLED(t, (p).folds.count)
 
-INLINE void make_call(call *request, const pass *p, int first, mask live, const vec *given) {
-    request->pass = p, request->first = first, request->live = live;
-    UNROLLED(g, p->givens) request->given[g] = given[g];
+INLINE int64_t columns_for(const plan *p, const call *request) {
+    return request->glances ? clamp(p->width / 32 & -LANES, LANES, MAX_GLANCE) : p->width;
 }
 
 /* A pass over one strip, with the values that are given for its rows. */

@@ -13,6 +13,21 @@ INLINE void reduce_row(walk *w, vec columns, int64_t end, vec *totals) {
     FOR_EACH_TOTAL(t, w->pass) totals[t] = choose(first_lanes(seen), totals[t], with_tail[t]);
 }
 
+/* The last vector steps back to end with the row. It goes first, and drops the lanes to come. */
+INLINE void reduce_short_row(walk *w, int64_t end, vec (*totals)[MAX_TOTALS]) {
+    const int64_t last = end - LANES;
+    vec column = lane_numbers();
+    clear_totals(w->pass.folds, *totals);
+    reduce_group(w, last, 1, column + (real)last, totals, 1);
+    FOR_EACH_TOTAL(t, w->pass)
+        (*totals)[t] = choose(first_lanes(-end & (LANES - 1)), empty_total(w->pass.folds.kinds[t]),
+                              (*totals)[t]);
+    int64_t j = 0;
+    ROLLED for (; j + LANES < last; j += 2 * LANES, column += (real)(2 * LANES))
+        reduce_group(w, j, 2, column, totals, 1);
+    if (j < last) reduce_group(w, j, 1, column, totals, 1);
+}
+
 /* Maps whole groups from column j while they start before `stop`; returns the next column. */
 INLINE int64_t map_groups(walk *w, int64_t j, int64_t stop, int count, vec columns) {
     vec column = columns + (real)j;
@@ -31,17 +46,17 @@ INLINE void write_lanes_past_cache(real *to, vec x, int first, int end) {
 
 INLINE void map_row(walk *w, vec columns, int64_t end) {
     real *out = (real *)w->strip.at[FL_OUT];
-    const bool bypasses = is(&w->strip, FL_OUT, PAST_CACHE);
+    const bool is_short = w->strip.is_of_short_row, bypasses = bypasses_cache(&w->strip, FL_OUT);
     const int64_t last = end - LANES;
     /* Stores between the two ends are aligned. The ends overlap them, so when the output is the
      * input they must be computed first and stored last. */
-    const int64_t skip = bypasses || last >= MIN_ALIGNED_ROW ? reals_to_alignment(out) : 0;
+    const int64_t skip = is_short ? 0 : reals_to_alignment(out);
     vec tail, head = ZERO;
     map_group(w, last, 1, columns + (real)last, &tail);
     if (skip) map_group(w, 0, 1, columns, &head);
     if (bypasses) write_lanes_past_cache(out, head, 0, skip);
 
-    int64_t j = map_groups(w, skip, last + bypasses, GROUP, columns);
+    int64_t j = is_short ? 0 : map_groups(w, skip, last + bypasses, GROUP, columns);
     j = map_groups(w, j, last + bypasses, 1, columns);
 
     if (bypasses) return write_lanes_past_cache(out + last, tail, j - last, LANES);
@@ -51,26 +66,28 @@ INLINE void map_row(walk *w, vec columns, int64_t end) {
 
 /* Runs a pass over each live row of a batch, and leaves row r's totals in lane r. */
 INLINE void pass_along(pass p, step_function *step, const window *win, const call *request,
-                       const settings set, vec *totals) {
-    const vec columns = lane_numbers() + (real)win->first_column;
+                       const settings set, bool is_short, vec *totals) {
+    const vec columns = is_short ? lane_numbers() : lane_numbers() + (real)win->first_column;
     const int64_t end = win->columns;
     const unsigned live = lane_bits(request->live);
     vec given[MAX_GIVEN], of_row[MAX_TOTALS], of_rows[MAX_TOTALS][LANES];
     walk w = {p, step, &set, given, strip_of(win, p.traits, false)};
-    w.strip.is_of_long_row = end >= 32 * LANES;
+    w.strip.is_of_short_row = is_short, w.strip.is_of_long_row = !is_short && end >= 32 * LANES;
     int r = 0;
     for (; live >> r; r++) {
         UNROLLED(g, p.givens) given[g] = splat(request->given[g][r]);
         UNROLLED(role, ROW_STREAMS) {
             const stream *from = &win->streams[role];
             w.strip.at[role] = from->at[r];
-            w.strip.ahead[role] = from->ahead + r * from->ahead_row_step;
+            if (!is_short) w.strip.ahead[role] = from->ahead + r * from->ahead_row_step;
         }
         recall_kept(&w);
         if (!(live >> r & 1))
             FOR_EACH_TOTAL(t, p) of_row[t] = ONE;
         else if (p.traits & WRITES)
             map_row(&w, columns, end);
+        else if (is_short)
+            reduce_short_row(&w, end, &of_row);
         else
             reduce_row(&w, columns, end, of_row);
         FOR_EACH_TOTAL(t, p) of_rows[t][r] = of_row[t];

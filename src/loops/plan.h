@@ -6,6 +6,7 @@
 #include "../parallel.h"
 #include "kernel.h"
 #include "settings.h"
+#include "sum.h"
 
 typedef enum {
     FLAT,   /* an element per lane */
@@ -20,14 +21,17 @@ enum {
     GROUP = 4, /* vectors that an inner loop takes at a time */
     FLAT_GROUP = GROUP * LANES,
     FLAT_CHAIN = 8 * FLAT_GROUP, /* elements between compensated additions */
-    MAX_NARROW = 32 + 5 * LANES / 2,
-    MAX_SEARCHED = LANES + 4, /* a NARROW row up to this long is searched for its label */
+    MAX_NARROW = LANES < 8 ? 40 : 56,
+    MAX_CHEAP_NARROW = 36,
+    MAX_SHORT = CHAIN * LANES, /* so that a lane needs one chain of additions */
+    MAX_SEARCHED = LANES + 4,  /* a NARROW row up to this long is searched for its label */
+    MAX_UNGATHERED = 3, /* and one this short is read whole even if only that value is needed */
     TILE = 8192 / sizeof(real),
     FLAT_TILE = TILE / 2,
     MIN_SEAMED_RUN = LANES,
     MAX_FLAT_TILE = MIN_SEAMED_RUN * FLAT_TILE, /* where nothing is staged but a weight per run */
     ALONG_SPAN = 512 * LANES,
-    MIN_ALIGNED_ROW = 16 * LANES, /* long enough to be worth aligning its stores */
+    MAX_GLANCE = 128, /* classes */
     ACROSS_SPAN = 32,
     MAX_TILE_ROWS = 1024,
     MAX_ACROSS_GROUPS = ACROSS_SPAN,
@@ -44,7 +48,7 @@ typedef struct {
     operand operands[FL_ROLES];
     unsigned streams;        /* a bit for each role that passes read or write in full */
     unsigned picked_by_tile; /* and for each whose values at the labels are gathered in advance */
-    bool is_weighted, bypasses_cache;
+    bool is_weighted, bypasses_cache, has_short_rows;
     int64_t samples, width;
 
     traversal traversal;

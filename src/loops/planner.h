@@ -52,6 +52,7 @@ INLINE void plan_along(plan *p) {
     const int bytes = (p->kernel->traits & CHEAP ? 16384 : 32768) / (p->settings.has_y ? 2 : 1);
     const int64_t rows = max_of(bytes / sizeof(real) / p->width, 1);
     p->traversal = ALONG;
+    p->has_short_rows = p->width <= MAX_SHORT;
     const int64_t unit = min_of(rows, LANES); /* the same with a gradient, and so is the value */
     p->batch_rows = clamp(p->settings.has_output ? rows / 2 : rows, 1, LANES);
     p->rows_ahead =
@@ -67,11 +68,12 @@ INLINE void plan_along(plan *p) {
 }
 
 INLINE void choose_traversal(plan *p) {
-    p->batch_rows = LANES, p->stripes = 1, p->stripe_columns = 0;
+    p->batch_rows = LANES, p->stripes = 1, p->stripe_columns = 0, p->has_short_rows = false;
     if (p->kernel->traits & ELEMENTWISE) return plan_flat(p);
     const int64_t width = p->streams ? max_of(p->width, 1) : 1;
     const bool is_strided = width > 1 && interleaves_samples(p);
-    if (width <= MAX_NARROW)
+    const bool is_cheap = p->kernel->traits & CHEAP; /* beside which a transpose is not */
+    if (width <= (is_cheap && !is_strided ? MAX_CHEAP_NARROW : MAX_NARROW))
         plan_narrow(p, width, is_strided);
     else if (is_strided)
         plan_across(p);
@@ -91,7 +93,7 @@ INLINE void choose_stores(plan *p) {
                         (uintptr_t)out->data % alignment == 0;
     if (!p->bypasses_cache) return;
     out->bypasses_cache = true;
-    if (p->traversal == NARROW || (p->traversal == ALONG && p->width < MIN_ALIGNED_ROW))
+    if (p->traversal == NARROW || p->has_short_rows)
         out->convert = write_past_cache, out->is_native = false;
 }
 
@@ -145,7 +147,8 @@ INLINE void make_plan(plan *p, const fl_job *job, const kernel *k) {
     p->settings = settings_of(job, p->width);
     describe_all(p->operands, job);
 
-    p->streams = job->roles & (k->traits & ROWS_UNREAD ? 1 << FL_OUT : (1 << ROW_STREAMS) - 1);
+    const bool gathers = k->traits & ROWS_UNREAD && p->width > MAX_UNGATHERED;
+    p->streams = job->roles & (gathers ? 1 << FL_OUT : (1 << ROW_STREAMS) - 1);
     if (k->traits & ELEMENTWISE) p->streams = job->roles;
     if (has_role(job, FL_LABEL) && !(k->traits & WEIGHS_CLASSES)) p->streams &= ~(1 << FL_Z);
     p->is_weighted = has_role(job, FL_LABEL) || has_role(job, FL_WEIGHT) || job->weight_scale != 1;

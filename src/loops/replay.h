@@ -11,13 +11,13 @@ INLINE void clear_notebooks(worker *w) {
     }
 }
 
-INLINE void replay_across(worker *w, const pass *p, int first, mask live, const vec *given,
-                          vec *totals) {
+/* Sets the totals if they are known by now, and returns where to put the call if it is the next. */
+INLINE call *replay_across(worker *w, const pass *p, int first, vec *totals) {
     notebook *notes = &w->notebooks[first / LANES];
     const bool is_known = notes->replayed < notes->known;
     FOR_EACH_TOTAL(t, *p) totals[t] = is_known ? notes->answers[notes->replayed + t] : ONE;
-    if (!is_known && !notes->waiting.pass) make_call(&notes->waiting, p, first, live, given);
     notes->replayed += p->folds.count;
+    return is_known || notes->waiting.pass ? NULL : &notes->waiting;
 }
 
 /* Runs what the tile's batches wait for, and says whether their formulas must run again. A map is a

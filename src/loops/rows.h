@@ -12,11 +12,12 @@
 #include "pass_along.h"
 #include "replay.h"
 #include "samples.h"
+#include "short.h"
 
 typedef struct {
     worker *worker;
     const settings *set;
-    bool is_narrow;
+    bool is_narrow, glances;
     int first;
     mask live, bad;
     vec label;
@@ -26,14 +27,24 @@ typedef struct {
 typedef struct {
 } nothing;
 
+INLINE void make_call(call *request, const batch *b, const pass *p, const vec *given) {
+    request->pass = p, request->first = b->first, request->live = b->live;
+    request->glances = b->glances;
+    UNROLLED(g, p->givens) request->given[g] = given[g];
+}
+
 INLINE void run_pass(batch *b, const pass *p, step_function *step, const vec *given, vec *totals) {
     worker *w = b->worker;
     if (b->is_narrow)
         return pass_narrow(*p, step, &w->window, b->first, b->live, given, b->set, totals);
-    if (w->plan->traversal == ACROSS) return replay_across(w, p, b->first, b->live, given, totals);
+    if (w->plan->traversal == ACROSS) {
+        call *next = replay_across(w, p, b->first, totals);
+        if (next) make_call(next, b, p, given);
+        return;
+    }
     call request;
-    make_call(&request, p, b->first, b->live, given);
-    run_along(w, &request);
+    make_call(&request, b, p, given);
+    w->plan->has_short_rows ? run_short(w, &request) : run_along(w, &request);
     FOR_EACH_TOTAL(t, *p) totals[t] = request.totals[t];
 }
 
@@ -42,15 +53,20 @@ INLINE void run_pass(batch *b, const pass *p, step_function *step, const vec *gi
                        sizeof KINDS <= MAX_TOTALS + 1,                                             \
                    "too many vectors");                                                            \
     static void name##_along(const window *, const call *, const settings *, vec *);               \
+    static void name##_short(const window *, const call *, const settings *, vec *);               \
     static int name##_across(const window *, call *const *, int, const settings *,                 \
                              running_totals *);                                                    \
     static const pass name##_pass = {TRAITS,                                                       \
                                      sizeof(given_type) / sizeof(vec),                             \
                                      {KINDS, sizeof KINDS - 1},                                    \
                                      name##_along,                                                 \
+                                     name##_short,                                                 \
                                      name##_across};                                               \
     static void name##_along(const window *win, const call *c, const settings *set, vec *totals) { \
-        pass_along(name##_pass, name##_step, win, c, *set, totals);                                \
+        pass_along(name##_pass, name##_step, win, c, *set, false, totals);                         \
+    }                                                                                              \
+    static void name##_short(const window *win, const call *c, const settings *set, vec *totals) { \
+        pass_along(name##_pass, name##_step, win, c, *set, true, totals);                          \
     }                                                                                              \
     static int name##_across(const window *win, call *const *calls, int count,                     \
                              const settings *set, running_totals *totals) {                        \
@@ -108,14 +124,11 @@ INLINE vec picked(batch *b, int role) {
     return load(picks);
 }
 
-/* Each row's first value; not for a NARROW batch. */
-INLINE vec first_values(batch *b) {
-    static const real first_class[LANES];
-    worker *w = b->worker;
-    real *values = w->picks[FL_X] + b->first;
-    gather(&w->plan->operands[FL_X], w->first_row + b->first, rows_in_batch(w, b->first),
-           first_class, values);
-    return load(values);
+/* The batch for a reduction that may stop after the first few classes. */
+INLINE batch glance(const batch *b) {
+    batch start = *b;
+    start.glances = true;
+    return start;
 }
 
 /* The batch for a pass that only some rows need. Its totals mean nothing for the others. */

@@ -47,7 +47,9 @@ INLINE void start_totals(const sweep *s, running_totals *totals) {
 
 static void run_stripe(worker *w, const sweep *s, int stripe, running_totals *totals) {
     const plan *p = w->plan;
-    const int64_t end = stripe + 1 < p->stripes ? (stripe + 1) * p->stripe_columns : p->width;
+    const int64_t end = stripe + 1 < p->stripes && !s->calls[0]->glances
+                            ? (stripe + 1) * p->stripe_columns
+                            : columns_for(p, s->calls[0]);
     const int longest_span = p->span + (p->traversal == ALONG ? LANES - 1 : 0);
     window *win = &w->window;
     start_totals(s, totals);
@@ -87,7 +89,8 @@ static void add_stripes(sweep *s, running_totals *whole) {
 
 static void run_sweep(sweep *s) {
     running_totals whole[MAX_ACROSS_GROUPS];
-    s->lead->plan->stripes == 1 ? run_stripe(s->lead, s, 0, whole) : add_stripes(s, whole);
+    s->lead->plan->stripes == 1 || s->calls[0]->glances ? run_stripe(s->lead, s, 0, whole)
+                                                        : add_stripes(s, whole);
     for (int c = 0; c < s->count; c++)
         values_of(s->calls[c]->pass->folds, whole[c], s->calls[c]->totals);
 }
@@ -100,6 +103,9 @@ static void run_along(worker *w, call *request) {
     if (p->stripe_columns) return run_sweep(&(sweep){w, {request}, 1, roles});
     w->window.first_column = 0, w->window.columns = p->width;
     open_span(w, w, request, roles);
-    along->along(&w->window, request, &p->settings, request->totals);
+    w->window.columns = columns_for(p, request);
+    const bool is_short = request->glances && p->batch_rows > 2;
+    (is_short ? along->along_short : along->along)(&w->window, request, &p->settings,
+                                                   request->totals);
     if (along->traits & WRITES) close_along(w, w, request);
 }

@@ -34,7 +34,7 @@ typedef struct {
     uintptr_t ahead[STREAMS];
     int64_t step[STREAMS], ahead_step[STREAMS];
     stream *seams; /* FLAT: the window's streams, which are too many for registers */
-    bool is_across, is_flat, is_of_long_row, prefetches;
+    bool is_across, is_flat, is_of_short_row, is_of_long_row, prefetches;
 } strip;
 
 /* The strip that starts with the window. */
@@ -73,8 +73,12 @@ INLINE void read_vectors(const strip *s, int role, int64_t j, int count, vec *va
         UNROLLED(i, count) values[i] = load_bfloat16(address_of(s, role, j, i, 2));
 }
 
+INLINE bool bypasses_cache(const strip *s, int role) {
+    return !s->is_of_short_row && is(s, role, PAST_CACHE);
+}
+
 INLINE void write_vectors(const strip *s, int role, int64_t j, int count, const vec *values) {
-    if (RARELY(is(s, role, PAST_CACHE)))
+    if (RARELY(bypasses_cache(s, role)))
         UNROLLED(i, count) store_past_cache(address_of(s, role, j, i, sizeof(real)), values[i]);
     else
         UNROLLED(i, count) store(address_of(s, role, j, i, sizeof(real)), values[i]);
@@ -84,10 +88,14 @@ INLINE void write_vectors(const strip *s, int role, int64_t j, int count, const 
  * is consecutive lines, and a light pass has little of it. */
 INLINE void prefetch_for(strip *s, int role, int count) {
     if (!s->prefetches) return;
+    /* Over short rows, a main pass fetches all of the inputs and a map all of the output. */
+    if (s->is_of_short_row && !(s->traits & (role == FL_OUT ? WRITES : MAIN_PASS))) return;
     if (s->is_across) {
         UNROLLED(i, count) prefetch(s->ahead[role] + i * s->ahead_step[role]);
     } else {
-        const int lines = s->traits & MAIN_PASS ? pieces_of(count * VECTOR_BYTES, CACHE_LINE) : 1;
+        const int lines = s->traits & MAIN_PASS || s->is_of_short_row
+                              ? pieces_of(count * VECTOR_BYTES, CACHE_LINE)
+                              : 1;
         UNROLLED(i, lines) prefetch(s->ahead[role] + i * CACHE_LINE);
         if (s->is_flat && RARELY(s->ahead_step[role] > VECTOR_BYTES)) /* gaps, or wider values */
             UNROLLED(i, lines) prefetch(s->ahead[role] + (lines + i) * CACHE_LINE);

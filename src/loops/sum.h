@@ -19,17 +19,20 @@ INLINE vec value_of(running_sum total) {
     return add_if(is_finite(total.error), total.sum, total.error);
 }
 
+INLINE vec sum_of_chain(const real *tile, int count) {
+    vec chain = ZERO;
+    int i = 0;
+    _Pragma("GCC unroll 4") for (; i + LANES <= count; i += LANES) chain += load(tile + i);
+    return i < count ? chain + keep(first_lanes(count - i), load(tile + i)) : chain;
+}
+
 /* Lane by lane. */
 INLINE vec sum_of_tile(const real *tile, int count) {
+    if (count <= CHAIN * LANES) return sum_of_chain(tile, count);
     running_sum total = {ZERO, ZERO};
-    for (int i = 0; i < count;) {
-        vec chain = ZERO;
-        for (int end = min_of(count, i + CHAIN * LANES); i < end; i += LANES)
-            chain += RARELY(count - i < LANES) ? keep(first_lanes(count - i), load(tile + i))
-                                               : load(tile + i);
-        if (count <= CHAIN * LANES) return chain;
-        add_to(&total, chain);
-    }
+    for (; count > CHAIN * LANES; count -= CHAIN * LANES, tile += CHAIN * LANES)
+        add_to(&total, sum_of_chain(tile, CHAIN * LANES));
+    add_to(&total, sum_of_chain(tile, count));
     return value_of(total);
 }
 

@@ -18,7 +18,7 @@ typedef struct {
     /* ALONG */
     uintptr_t memory;        /* of the window's first value */
     int effort, last_effort; /* of the passes over this batch so far, and over the last */
-    int64_t holds_row, holds_column, paces_row;
+    int64_t holds_row, holds_end, paces_row;
 } stream;
 
 /* What an inner loop must know of a stream. */

@@ -11,8 +11,9 @@ typedef struct pass pass;
 typedef struct {
     vec given[MAX_GIVEN], totals[MAX_TOTALS];
     const pass *pass;
-    int first; /* row in the tile */
-    mask live; /* the rows that count */
+    int first;    /* row in the tile */
+    mask live;    /* the rows that count */
+    bool glances; /* at the first few classes alone */
 } call;
 
 /* ACROSS: what the passes of a batch have returned so far, and the pass that it waits for. */

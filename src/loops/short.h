@@ -1,0 +1,41 @@
+/* Runs passes over ALONG rows of a few vectors. Their window is opened once per batch. */
+#pragma once
+#include "along.h"
+
+/* A pass prefetches as many later rows as it reads. This fetches those that are left. */
+static void prefetch_left_over(const worker *w, const call *request, uintptr_t ahead,
+                               const operand *array) {
+    const plan *p = w->plan;
+    const int later = request->first + p->rows_ahead;
+    const int64_t bytes = p->width * array->item_size;
+    for (int r = __builtin_popcount(lane_bits(request->live)); r < p->batch_rows; r++) {
+        if (later + r < w->rows && w->weights[later + r] == 0) continue;
+        const uintptr_t row = ahead + r * sample_stride(array);
+        for (uintptr_t line = row & -CACHE_LINE; line < row + bytes; line += CACHE_LINE)
+            prefetch(line);
+    }
+}
+
+INLINE void open_short(worker *w, const call *request, int role) {
+    const plan *p = w->plan;
+    const operand *array = &p->operands[role];
+    const stream *s = &w->window.streams[role];
+    if (s->holds_row == w->first_row + request->first) return;
+    open_along(w, w, request, role);
+
+    const uintptr_t ahead = s->memory + p->rows_ahead * sample_stride(array);
+    const float per_vector = (float)sample_stride(array) / pieces_of(p->width, LANES);
+    aim_prefetch(&w->window, role, array, ahead, per_vector + 0.9f);
+    if (w->weights && role != FL_OUT && lane_bits(request->live) != (1u << p->batch_rows) - 1)
+        prefetch_left_over(w, request, ahead, array);
+}
+
+static void run_short(worker *w, call *request) {
+    const plan *p = w->plan;
+    w->window.first_column = 0, w->window.columns = p->width;
+    UNROLLED(role, ROW_STREAMS)
+        if (p->streams >> role & 1) open_short(w, request, role);
+    w->window.columns = columns_for(p, request);
+    request->pass->along_short(&w->window, request, &p->settings, request->totals);
+    if (request->pass->traits & WRITES) close_along(w, w, request);
+}
