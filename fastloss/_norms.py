@@ -20,7 +20,9 @@ _KERNELS = {
 }
 NORMS = {order: Kernel(name, "x") for order, name in _KERNELS.items()}
 _DISTANCES = {order: Kernel(name, "a", "b", subtracts=True) for order, name in _KERNELS.items()}
-_PENALTY = Kernel("power_penalty", "weights")
+_PENALTIES: dict[float | None, Kernel] = {
+    order: Kernel(f"penalty_{order or 'p'}", "weights") for order in (1, 2, None)
+}
 _PART = 1 << 16  # elements
 _LARGEST = sys.float_info.max
 
@@ -111,7 +113,7 @@ def lp_penalty(weights: Input, p: float = 2, *, strength: float = 1.0) -> Loss:
     """
     order = number("p", p, 0, _LARGEST)
     strength = number("strength", strength, 0, _LARGEST)
-    total = _PENALTY.element_loss(
+    total = _PENALTIES.get(order, _PENALTIES[None]).element_loss(
         weights, None, None, "sum", order, strength, in_float64=needs_float64(order)
     )
     if strength == 1:

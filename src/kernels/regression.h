@@ -36,12 +36,19 @@ ELEMENT_KERNEL(gaussian_nll, ADJUSTABLE) {
                      .bad = at_most(at.z, ZERO) | equal(at.z, splat(INF))};
 }
 
-/* |x|^p, where p is option 0; option 1 multiplies the gradient, which is 0 at 0. */
-ELEMENT_KERNEL(power_penalty, CHEAP) {
-    const real p = set->order.high, strength = set->option[1];
-    vec size = vabs(at.x), slope = sign(at.x) * (p * strength);
-    if (p == 2) return (outcome){.value = size * size, .gradient = at.x * (2 * strength)};
-    if (p == 1) return (outcome){.value = size, .gradient = slope};
+/* |x|^p in the three kernels below. Option 0 is p; option 1 multiplies the gradient, which is 0 at
+ * 0. */
+ELEMENT_KERNEL(penalty_1, CHEAP) {
+    return (outcome){.value = vabs(at.x), .gradient = sign(at.x) * set->option[1]};
+}
+
+ELEMENT_KERNEL(penalty_2, CHEAP) {
+    return (outcome){.value = at.x * at.x, .gradient = at.x * (2 * set->option[1])};
+}
+
+ELEMENT_KERNEL(penalty_p, 0) {
+    const real p = set->order.high;
+    vec size = vabs(at.x), slope = sign(at.x) * (p * set->option[1]);
     if (p == 0) return (outcome){.value = sign(size), .gradient = slope};
     return (outcome){.value = power_of_ratio(size, ONE, set->order),
                      .gradient =
