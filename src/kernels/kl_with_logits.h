@@ -51,37 +51,38 @@ typedef struct {
     mask cancels;
 } divergence;
 
-INLINE divergence measure_divergence(batch *b, logit_pair pair) {
+INLINE void measure_divergence(batch *b, divergence *d) {
+    const logit_pair pair = d->pair;
     kl_sums_totals sums = kl_sums(b, pair);
-    divergence d = {.pair = pair,
-                    .p = normalizer_from(pair.top_p, sums.p_all, sums.p_others),
-                    .q = normalizer_from(pair.top_q, sums.q_all, sums.q_others)};
-    vec mean_u = sums.u / (1 + d.p.rest), mean_g = sums.g / (1 + d.p.rest);
-    d.mean_u = mean_u;
+    d->p = normalizer_from(pair.top_p, sums.p_all, sums.p_others);
+    d->q = normalizer_from(pair.top_q, sums.q_all, sums.q_others);
+    d->kl = d->log_mean = d->mean_u = ZERO, d->cancels = NO_LANES;
+    if (is_waiting(b)) return;
+
+    vec p_sum = 1 + d->p.rest, mean_u = d->mean_u = sums.u / p_sum, mean_g = sums.g / p_sum;
     mask close = less(mean_g, splat(0.25)); /* which keeps |L| below 1 */
-    d.log_mean =
-        log_of_sum(keep(close, ONE),
-                   choose(close, mean_u + mean_g, (1 + d.q.rest) * pair.q_factor / (1 + d.p.rest)));
-    d.kl = choose(close, mean_g - exp_remainder(d.log_mean), d.log_mean - mean_u);
-    d.cancels = less(16 * d.kl, choose(close, mean_g, vabs(d.log_mean)));
+    vec log_mean = d->log_mean = log_of_sum(
+        keep(close, ONE), choose(close, mean_u + mean_g, (1 + d->q.rest) * pair.q_factor / p_sum));
+    vec kl = choose(close, mean_g - exp_remainder(log_mean), log_mean - mean_u);
+    d->cancels = less(16 * kl, choose(close, mean_g, vabs(log_mean)));
 
     /* A class that only q masks costs infinity, even where p's share of it underflows. */
-    d.kl = choose(equal(sums.lowest_u, splat(-INF)), splat(INF), vmax(ZERO, d.kl));
-    d.kl += 0 * (d.p.rest + d.q.rest);
-    return d;
+    d->kl = choose(equal(sums.lowest_u, splat(-INF)), splat(INF), vmax(ZERO, kl));
+    d->kl += 0 * (d->p.rest + d->q.rest);
 }
 
 INLINE divergence logit_divergence(batch *b) {
     const real temperature = b->set->temperature;
     highest_pair_totals top = highest_pair(b, (nothing){});
     mask apart = not_less(vabs(top.q - top.p), splat(32 * temperature));
-    logit_pair pair = {top.p, top.q, keep(apart, ONE), keep(~apart, top.q - top.p), ONE};
+    divergence d;
+    d.pair = (logit_pair){top.p, top.q, keep(apart, ONE), keep(~apart, top.q - top.p), ONE};
     for (bool recentred = false;; recentred = true) {
-        divergence d = measure_divergence(b, pair);
+        measure_divergence(b, &d);
         if (recentred || !any_live(b, d.cancels)) return d;
-        vec centre = add_if(d.cancels, pair.centre, d.log_mean * temperature);
-        pair.q_factor = exp_at(pair.centre - centre, b->set->rate);
-        pair.centre = centre;
+        vec centre = add_if(d.cancels, d.pair.centre, d.log_mean * temperature);
+        d.pair.q_factor = exp_at(d.pair.centre - centre, b->set->rate);
+        d.pair.centre = centre;
     }
 }
 

@@ -138,6 +138,13 @@ INLINE batch only(const batch *b, mask rows) {
     return some;
 }
 
+/* Whether the last pass has yet to run, so that nothing computed from here on will be used. */
+INLINE bool is_waiting(const batch *b) {
+    const worker *w = b->worker;
+    return !b->is_narrow && w->plan->traversal == ACROSS &&
+           w->notebooks[b->first / LANES].waiting.pass;
+}
+
 /* Whether a row that counts needs a slower path. */
 INLINE bool any_live(const batch *b, mask m) { return RARELY(any(b->live & m)); }
 
