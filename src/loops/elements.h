@@ -51,8 +51,14 @@ INLINE vec apply_weights(strip *s, int64_t j, vec scale, vec gradient_scale, out
     return sum_of_group(weights);
 }
 
-INLINE void each_element(worker *w, element_formula *formula, bool with_gradient,
-                         bool is_adjusted) {
+/* What the streams of most tiles are limited to. */
+INLINE uint64_t plain_states(void) {
+    const stream_state input = PRESENT | PREFETCHED | FLOAT16 | BFLOAT16;
+    return state_bits(FL_X, input) | state_bits(FL_Y, input);
+}
+
+INLINE void each_element(worker *w, element_formula *formula, bool with_gradient, bool is_adjusted,
+                         bool is_plain) {
     settings set = w->plan->settings;
     set.is_adjusted = is_adjusted;
     const fl_job *job = w->plan->job;
@@ -60,6 +66,7 @@ INLINE void each_element(worker *w, element_formula *formula, bool with_gradient
     strip s =
         strip_of(&w->window, READS_X | MAY_READ_Y | (is_adjusted ? READS_Z : 0) | MAIN_PASS, false);
     s.is_flat = true, s.seams = w->window.streams;
+    if (is_plain) s.states &= plain_states();
 
     mask bad = NO_LANES;
     for (int64_t j = 0, rows = w->rows; j < rows;) {
@@ -89,11 +96,14 @@ INLINE void each_element(worker *w, element_formula *formula, bool with_gradient
 INLINE void run_elements(worker *w, element_formula *formula, kernel_traits traits) {
     const settings *set = &w->plan->settings;
     const bool is_adjusted = traits & ADJUSTABLE && set->is_adjusted;
-    if (!(traits & NO_GRADIENT) && set->has_output)
-        is_adjusted ? each_element(w, formula, true, true) : each_element(w, formula, true, false);
+    if (traits & CHEAP && !is_adjusted && !(w->window.states & ~plain_states()))
+        each_element(w, formula, false, false, true);
+    else if (!(traits & NO_GRADIENT) && set->has_output)
+        is_adjusted ? each_element(w, formula, true, true, false)
+                    : each_element(w, formula, true, false, false);
     else
-        is_adjusted ? each_element(w, formula, false, true)
-                    : each_element(w, formula, false, false);
+        is_adjusted ? each_element(w, formula, false, true, false)
+                    : each_element(w, formula, false, false, false);
 }
 
 #define ELEMENT_KERNEL(name, TRAITS)                                                               \

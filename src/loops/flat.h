@@ -66,6 +66,7 @@ INLINE void stage_flat_stream(worker *w, int role, const char *memory) {
     const int64_t distance = max_of(w->rows / LANES * size_of(step), PREFETCH_DISTANCE);
     aim_prefetch(&w->window, role, array, (uintptr_t)memory + (step < 0 ? -distance : distance),
                  step);
+    if (step > VECTOR_BYTES) w->window.states |= state_bits(role, SPARSE);
     move_samples(array, w->first_row, w->rows, w->tiles[role]);
     /* Padding counts for nothing, and should not send the formula down its slow paths. */
     pad_tile(w->tiles[role], w->rows, role == FL_WEIGHT ? 0 : HALF);
@@ -76,7 +77,7 @@ INLINE void open_repeated_weights(worker *w, int64_t seam, int64_t run_length) {
     stream *s = &w->window.streams[FL_WEIGHT];
     s->at[0] = (char *)w->tiles[FL_WEIGHT];
     s->seam = seam, s->run_length = run_length, s->step = sizeof(real);
-    w->window.states |= state_bits(FL_WEIGHT, PRESENT | REPEATED);
+    w->window.states |= state_bits(FL_WEIGHT, PRESENT | REPEATED | SEAMED);
 }
 
 INLINE void open_flat_stream(worker *w, int role) {
@@ -85,7 +86,6 @@ INLINE void open_flat_stream(worker *w, int role) {
     stream *s = &w->window.streams[role];
     const run first = run_at(set, w->first_row, w->rows);
     char *memory = array->data + first.offset;
-    s->seam = w->rows + FLAT_GROUP;
     if (w->rows % FLAT_GROUP || left_in_stretch(stretch_of(array, role), w->first_row) < w->rows)
         return stage_flat_stream(w, role, memory);
 
@@ -95,13 +95,14 @@ INLINE void open_flat_stream(worker *w, int role) {
         move_patch(array, (patch){{memory, set->at[1].stride, 0}, 1, runs, w->tiles[role], runs});
         return open_repeated_weights(w, first.length, length);
     }
+    s->at[0] = memory;
+    open_stream(&w->window, role, array, true);
     int64_t distance = PREFETCH_DISTANCE;
     if (first.length < w->rows) {
+        w->window.states |= state_bits(role, SEAMED);
         s->seam = first.length, s->run_length = length, s->step = set->at[1].stride - bytes;
         distance += distance / bytes * s->step;
     }
-    s->at[0] = memory;
-    open_stream(&w->window, role, array, true);
     aim_prefetch(&w->window, role, array, (uintptr_t)memory + distance, LANES * array->item_size);
 }
 

@@ -20,7 +20,7 @@ enum {
     STREAMS = FL_RESULT + 1,
     GROUP = 4, /* vectors that an inner loop takes at a time */
     FLAT_GROUP = GROUP * LANES,
-    FLAT_CHAIN = 8 * FLAT_GROUP, /* elements between compensated additions */
+    FLAT_CHAIN = CHAIN * FLAT_GROUP, /* elements between compensated additions */
     MAX_NARROW = LANES < 8 ? 40 : 56,
     MAX_CHEAP_NARROW = 36,
     MAX_SHORT = CHAIN * LANES, /* so that a lane needs one chain of additions */

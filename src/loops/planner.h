@@ -46,6 +46,15 @@ INLINE void plan_across(plan *p) {
     p->stripes = pieces_of(p->width, p->stripe_columns);
 }
 
+/* Whether one light pass takes the rows straight from memory, so that they need not stay in L1. */
+INLINE bool reads_once(const plan *p) {
+    FOR_EACH_BIT(role, p->streams) {
+        const operand *array = &p->operands[role];
+        if (array->classes.count > 1 || !is_loadable(array, class_stride(array))) return false;
+    }
+    return p->kernel->traits & CHEAP && !p->settings.has_output && !p->settings.has_labels;
+}
+
 INLINE void plan_along(plan *p) {
     /* A batch and the next one stay in L1. Only costly formulas gain from filling it, since each
      * batch ends in a wait for their last steps. */
@@ -61,6 +70,7 @@ INLINE void plan_along(plan *p) {
     p->block_unit = unit;
     p->span = ALONG_SPAN; /* the last span takes in a remainder shorter than a vector */
     p->tile_size = p->batch_rows * min_of(p->width, ALONG_SPAN + LANES);
+    if (p->width <= TILE && reads_once(p)) p->batch_rows = LANES, p->tile_size = 0;
     const int64_t columns = p->width - (LANES - 1);
     if (columns <= ALONG_SPAN) return;
     p->stripe_columns = max_of(pieces_of(columns, MAX_STRIPES * ALONG_SPAN), 2) * ALONG_SPAN;

@@ -86,7 +86,7 @@ INLINE void write_vectors(const strip *s, int role, int64_t j, int count, const 
 
 /* Asks for the stream's share of later memory, for `count` vectors of work. Along a row that share
  * is consecutive lines, and a light pass has little of it. */
-INLINE void prefetch_for(strip *s, int role, int count) {
+INLINE void prefetch_for(strip *s, int role, int count, int item_size) {
     if (!s->prefetches) return;
     /* Over short rows, a main pass fetches all of the inputs and a map all of the output. */
     if (s->is_of_short_row && !(s->traits & (role == FL_OUT ? WRITES : MAIN_PASS))) return;
@@ -94,10 +94,10 @@ INLINE void prefetch_for(strip *s, int role, int count) {
         UNROLLED(i, count) prefetch(s->ahead[role] + i * s->ahead_step[role]);
     } else {
         const int lines = s->traits & MAIN_PASS || s->is_of_short_row
-                              ? pieces_of(count * VECTOR_BYTES, CACHE_LINE)
+                              ? pieces_of(count * LANES * item_size, CACHE_LINE)
                               : 1;
         UNROLLED(i, lines) prefetch(s->ahead[role] + i * CACHE_LINE);
-        if (s->is_flat && RARELY(s->ahead_step[role] > VECTOR_BYTES)) /* gaps, or wider values */
+        if (s->is_flat && RARELY(is(s, role, SPARSE)))
             UNROLLED(i, lines) prefetch(s->ahead[role] + (lines + i) * CACHE_LINE);
     }
     s->ahead[role] += count * s->ahead_step[role];
@@ -105,7 +105,7 @@ INLINE void prefetch_for(strip *s, int role, int count) {
 
 /* Replaces the lanes of a group that lie beyond a seam with those of the next run. */
 INLINE void cross_seams(strip *s, int role, int64_t j, vec *values) {
-    for (stream *from = &s->seams[role]; RARELY(from->seam < j + FLAT_GROUP);
+    for (stream *from = &s->seams[role]; from->seam < j + FLAT_GROUP;
          from->seam += from->run_length) {
         s->at[role] += from->step, s->ahead[role] += from->step;
         vec next[GROUP], before = splat((int)(from->seam - j));
@@ -116,9 +116,13 @@ INLINE void cross_seams(strip *s, int role, int64_t j, vec *values) {
 }
 
 INLINE void read_stream(strip *s, int role, int64_t j, int count, vec *values) {
-    if (role != FL_WEIGHT || is(s, role, PREFETCHED)) prefetch_for(s, role, count);
-    read_vectors(s, role, j, count, values);
-    if (s->is_flat) cross_seams(s, role, j, values);
+    if (role == FL_WEIGHT && is(s, role, REPEATED))
+        read_vectors(s, role, j, count, values);
+    else if (RARELY(is(s, role, FLOAT16 | BFLOAT16)))
+        prefetch_for(s, role, count, 2), read_vectors(s, role, j, count, values);
+    else
+        prefetch_for(s, role, count, sizeof(real)), read_vectors(s, role, j, count, values);
+    if (s->is_flat && RARELY(is(s, role, SEAMED))) cross_seams(s, role, j, values);
 }
 
 /* `column` holds the class indices of the group's first vector. */
@@ -128,7 +132,7 @@ INLINE void read_items(strip *s, int64_t j, int count, vec column, item *items) 
         UNROLLED(i, count) values[role][i] = role == FL_Z ? ONE : ZERO;
         if (reads(s, role)) read_stream(s, role, j, count, values[role]);
     }
-    if (!s->is_flat && is(s, FL_OUT, PREFETCHED)) prefetch_for(s, FL_OUT, count);
+    if (!s->is_flat && is(s, FL_OUT, PREFETCHED)) prefetch_for(s, FL_OUT, count, sizeof(real));
     UNROLLED(i, count) {
         vec own_column = i ? column + (real)(s->is_across ? i : i * LANES) : column;
         items[i] = (item){values[FL_X][i],

@@ -29,7 +29,9 @@ typedef enum {
     BFLOAT16 = 8,
     PAST_CACHE = 16,
     REPEATED = 32, /* FLAT weights that are one real per run */
-    ANY_STATE = 63,
+    SEAMED = 64,   /* FLAT: the tile holds several runs */
+    SPARSE = 128,  /* FLAT: gaps or wide values leave twice the lines to prefetch */
+    ANY_STATE = 255,
 } stream_state;
 
 typedef struct {
@@ -39,7 +41,7 @@ typedef struct {
     int columns;
 } window;
 
-INLINE uint64_t state_bits(int role, stream_state state) { return (uint64_t)state << 6 * role; }
+INLINE uint64_t state_bits(int role, stream_state state) { return (uint64_t)state << 8 * role; }
 
 INLINE void open_stream(window *win, int role, const operand *array, bool in_place) {
     stream_state state = PRESENT;

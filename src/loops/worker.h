@@ -79,6 +79,7 @@ INLINE void equip(worker *w, plan *p, arena *from, bool leads) {
     w->notebooks = take(from, p->traversal == ACROSS ? groups * sizeof(notebook) : 0);
     int stripes = p->shares_rows && leads ? p->stripes : 0;
     w->stripe_totals = take(from, stripes * groups * sizeof(running_totals));
+    if (p->threads > 1) take(from, 2048); /* or the CPU prefetches the next thread's lines */
 }
 
 /* Counts work done, and says whether the job has been interrupted. */
