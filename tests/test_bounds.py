@@ -48,6 +48,7 @@ def test_no_access_past_either_end(case, stored, isa, rng, fenced):
         (32, 3),
         (17, 3),
         (16, 5),
+        (32, 10),
         (33, 17),
         (3, 73),
         (17, 131),

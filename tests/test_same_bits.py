@@ -39,7 +39,7 @@ def test_any_thread_count(case, dtype, rng, set_threads):
 @each_case(lambda case: has_gradient(case) and case.name != "nll_loss")
 def test_with_or_without_the_gradient(case, dtype, rng):
     """nll_loss walks its rows only for a gradient, so it adds them in another order then."""
-    for shape in [(3000, 7), (150, 700), (40, 3000)]:
+    for shape in [(3000, 7), (1500, 19), (600, 54), (400, 90), (150, 700), (40, 3000)]:
         for layout in (contiguous, fortran):
             arrays = [layout(x) for x in case.arrays(rng, shape, dtype)]
             options = case.keywords(shape, reduction="sum")

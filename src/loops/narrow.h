@@ -10,6 +10,20 @@ static void move_narrow(worker *w, int role) {
                     p->tile_rows, w->spare);
 }
 
+/* For passes that transpose: the rows themselves if they are reals in whole batches, or a copy. */
+INLINE void open_rows(worker *w, int role) {
+    const plan *p = w->plan;
+    const operand *array = &p->operands[role];
+    stream *s = &w->window.streams[role];
+    const run down = run_at(&array->samples, w->first_row, w->rows);
+    s->at[0] = array->data + down.offset, s->step = down.stride;
+    if (has_native_rows(array) && down.length == w->rows && w->rows % LANES == 0) return;
+    s->at[0] = (char *)w->tiles[role], s->step = p->width * sizeof(real);
+    move_rows(array, w->first_row, w->rows, p->width, w->tiles[role]);
+    for (int i = w->rows * p->width; i < round_up(w->rows, LANES) * p->width; i += LANES)
+        store(w->tiles[role] + i, splat(HALF));
+}
+
 INLINE void open_narrow_stream(worker *w, int role) {
     const plan *p = w->plan;
     const operand *array = &p->operands[role];
@@ -24,6 +38,7 @@ INLINE void open_narrow_stream(worker *w, int role) {
     s->step = p->tile_rows * sizeof(real);
     s->ahead_row_step = LANES * sample_stride(array);
     if (role == FL_OUT) return;
+    if (p->loads_transposed) return open_rows(w, role);
 
     move_narrow(w, role);
     /* Whatever pads the last batch should not send the formula down its slow paths. */

@@ -3,12 +3,14 @@
 #include "pass.h"
 
 /* The strip of the batch that starts at this row of the tile. */
-INLINE strip strip_across(const window *win, pass_traits traits, uint64_t states, int first_row) {
+INLINE strip strip_across(const window *win, pass_traits traits, uint64_t states, int first_row,
+                          bool transposes) {
     strip s = strip_of(win, traits, true);
-    s.states = states;
+    s.states = states, s.transposes = transposes;
     UNROLLED(role, ROW_STREAMS) {
         const int item_size = is(&s, role, FLOAT16 | BFLOAT16) ? 2 : sizeof(real);
-        s.at[role] = (char *)((uintptr_t)s.at[role] + first_row * item_size);
+        s.at[role] =
+            (char *)((uintptr_t)s.at[role] + first_row * (transposes ? s.step[role] : item_size));
         s.ahead[role] += (unsigned)first_row / LANES * win->streams[role].ahead_row_step;
     }
     return s;
@@ -27,16 +29,37 @@ INLINE int64_t map_columns(walk *w, int64_t j, int64_t end, int count, vec first
     return j;
 }
 
+/* Adds in the order of reduce_vectors. The last quad steps back to end with the rows. */
+INLINE void reduce_quads(walk *w, int64_t end, vec *totals) {
+    const pass p = w->pass;
+    vec chain[1][MAX_TOTALS], column = ZERO;
+    clear_totals(p.folds, totals), clear_totals(p.folds, *chain);
+    ROLLED for (int64_t j = QUAD; j <= end; j += QUAD, column += (real)QUAD) {
+        reduce_group(w, j - QUAD, QUAD, column, chain, 1);
+        if (has_sum(p.folds) && RARELY(j % CHAIN == 0)) flush_chains(p, chain, 1, totals);
+    }
+    const int left = end & (QUAD - 1);
+    if (left) {
+        item items[GROUP];
+        read_items(&w->strip, end - QUAD, QUAD, splat(COUNTING[end - QUAD]), items);
+        UNROLLED(i, QUAD)
+            if (i && i >= QUAD - left) w->step(*chain, items[i], w->given, w->set);
+    }
+    flush_chains(p, chain, 1, totals);
+}
+
 /* A NARROW tile is all reals and in cache, so only a main pass has memory to think of. */
 INLINE void pass_narrow(pass p, step_function *step, const window *win, int first_row, mask live,
-                        const vec *given, const settings *set, vec *totals) {
+                        const vec *given, const settings *set, bool transposes, vec *totals) {
     uint64_t states = 0;
     UNROLLED(role, ROW_STREAMS) states |= win->states & state_bits(role, PRESENT | PREFETCHED);
-    walk w = {p, step, set, given, strip_across(win, p.traits, states, first_row)};
+    walk w = {p, step, set, given, strip_across(win, p.traits, states, first_row, transposes)};
     w.strip.prefetches = p.traits & MAIN_PASS;
     recall_kept(&w);
     if (p.traits & WRITES)
         map_columns(&w, 0, win->columns, 1, ZERO, live);
+    else if (transposes)
+        reduce_quads(&w, win->columns, totals);
     else
         reduce_vectors(&w, 0, win->columns, 1, ZERO, totals);
 }
@@ -50,7 +73,8 @@ INLINE int pass_across(pass p, step_function *step, const window *win, call *con
     for (; c < count && calls[c]->pass == calls[0]->pass; c++) {
         vec given[MAX_GIVEN], totals[MAX_TOTALS], column = splat(win->first_column);
         UNROLLED(g, p.givens) given[g] = calls[c]->given[g];
-        walk w = {p, step, &set, given, strip_across(win, p.traits, win->states, calls[c]->first)};
+        walk w = {p, step, &set, given,
+                  strip_across(win, p.traits, win->states, calls[c]->first, false)};
         if (p.traits & WRITES) {
             int64_t j = map_columns(&w, 0, columns, GROUP, column, calls[c]->live);
             map_columns(&w, j, columns, 1, column, calls[c]->live);

@@ -22,7 +22,6 @@ enum {
     FLAT_GROUP = GROUP * LANES,
     FLAT_CHAIN = CHAIN * FLAT_GROUP, /* elements between compensated additions */
     MAX_NARROW = LANES < 8 ? 40 : 56,
-    MAX_CHEAP_NARROW = 36,
     MAX_SHORT = CHAIN * LANES, /* so that a lane needs one chain of additions */
     MAX_SEARCHED = LANES + 4,  /* a NARROW row up to this long is searched for its label */
     MAX_UNGATHERED = 3, /* and one this short is read whole even if only that value is needed */
@@ -49,10 +48,12 @@ typedef struct {
     unsigned streams;        /* a bit for each role that passes read or write in full */
     unsigned picked_by_tile; /* and for each whose values at the labels are gathered in advance */
     bool is_weighted, bypasses_cache, has_short_rows;
+    bool loads_transposed; /* NARROW: passes read rows, and turn them into columns themselves */
     int64_t samples, width;
 
     traversal traversal;
     int batch_rows, rows_ahead, tile_rows, tile_size;
+    int summed_rows; /* between compensated additions */
     int64_t block_rows, block_unit;
     int blocks;
     int span, stripes;

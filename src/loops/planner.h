@@ -2,6 +2,7 @@
  * depends on the arrays alone, never on the threads, and within a row never on the other rows. */
 #pragma once
 #include "../memory/describe.h"
+#include "../memory/transpose.h"
 #include "plan.h"
 
 /* Whether other samples lie between a row's classes. */
@@ -17,7 +18,8 @@ INLINE bool interleaves_samples(const plan *p) {
 }
 
 INLINE void set_tile_rows(plan *p, int rows, int unit) {
-    p->block_unit = p->tile_rows = min_of(rows, round_up(max_of(p->samples, 1), unit));
+    p->tile_rows = min_of(rows, round_up(max_of(p->samples, 1), unit));
+    p->block_unit = p->summed_rows = p->tile_rows;
 }
 
 INLINE void plan_flat(plan *p) {
@@ -26,11 +28,25 @@ INLINE void plan_flat(plan *p) {
     p->block_unit = p->tile_size = min_of(p->tile_rows, FLAT_TILE);
 }
 
+/* A light formula that reads its rows once has no use for a transposed copy, unless it is to search
+ * that for its labels. */
+INLINE bool can_load_transposed(const plan *p) {
+    if (!(p->kernel->traits & CHEAP) || p->settings.has_output) return false;
+    FOR_EACH_BIT(role, p->streams)
+        if (!lies_in_rows(&p->operands[role])) return false;
+    return p->width >= (p->settings.has_labels ? 8 : QUAD);
+}
+
 INLINE void plan_narrow(plan *p, uint32_t width, bool is_strided) {
     /* Rows, their tile and the next rows share L1. Strided columns are read in longer runs. */
     const uint32_t tile = is_strided ? 3 * TILE : p->settings.has_y ? TILE / 2 : TILE;
+    const int rows = clamp(tile / width & -16, 32, MAX_TILE_ROWS);
     p->traversal = NARROW;
-    set_tile_rows(p, clamp(tile / width & -16, 32, MAX_TILE_ROWS), LANES);
+    p->loads_transposed = can_load_transposed(p);
+    set_tile_rows(p, p->loads_transposed && !is_strided ? 2 * rows : rows, LANES);
+    if (p->kernel->traits & CHEAP &&
+        !is_strided) /* the same with a gradient, and so is the value */
+        p->summed_rows = rows, p->block_unit = 2 * rows;
     p->tile_size = width * p->tile_rows;
 }
 
@@ -78,12 +94,12 @@ INLINE void plan_along(plan *p) {
 }
 
 INLINE void choose_traversal(plan *p) {
-    p->batch_rows = LANES, p->stripes = 1, p->stripe_columns = 0, p->has_short_rows = false;
+    p->batch_rows = LANES, p->stripes = 1, p->stripe_columns = 0,
+    p->has_short_rows = p->loads_transposed = false;
     if (p->kernel->traits & ELEMENTWISE) return plan_flat(p);
     const int64_t width = p->streams ? max_of(p->width, 1) : 1;
     const bool is_strided = width > 1 && interleaves_samples(p);
-    const bool is_cheap = p->kernel->traits & CHEAP; /* beside which a transpose is not */
-    if (width <= (is_cheap && !is_strided ? MAX_CHEAP_NARROW : MAX_NARROW))
+    if (width <= MAX_NARROW)
         plan_narrow(p, width, is_strided);
     else if (is_strided)
         plan_across(p);
@@ -121,7 +137,8 @@ INLINE bool can_keep_terms(const plan *p) {
 INLINE unsigned roles_picked_by_tile(const plan *p) {
     const unsigned roles = p->settings.has_labels ? p->job->roles & (1 << FL_X | 1 << FL_Y) : 0;
     const bool picks_by_batch =
-        p->traversal == ALONG || (p->traversal == NARROW && p->width <= MAX_SEARCHED);
+        p->traversal == ALONG ||
+        (p->traversal == NARROW && p->width <= MAX_SEARCHED && !p->loads_transposed);
     return picks_by_batch ? roles & ~p->streams : roles;
 }
 

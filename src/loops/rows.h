@@ -17,7 +17,7 @@
 typedef struct {
     worker *worker;
     const settings *set;
-    bool is_narrow, glances;
+    bool is_narrow, transposes, glances;
     int first;
     mask live, bad;
     vec label;
@@ -36,7 +36,8 @@ INLINE void make_call(call *request, const batch *b, const pass *p, const vec *g
 INLINE void run_pass(batch *b, const pass *p, step_function *step, const vec *given, vec *totals) {
     worker *w = b->worker;
     if (b->is_narrow)
-        return pass_narrow(*p, step, &w->window, b->first, b->live, given, b->set, totals);
+        return pass_narrow(*p, step, &w->window, b->first, b->live, given, b->set, b->transposes,
+                           totals);
     if (w->plan->traversal == ACROSS) {
         call *next = replay_across(w, p, b->first, totals);
         if (next) make_call(next, b, p, given);
@@ -109,7 +110,7 @@ INLINE vec picked(batch *b, int role) {
     worker *w = b->worker;
     const plan *p = w->plan;
     real *picks = w->picks[role] + b->first;
-    if (p->picked_by_tile >> role & 1) return load(picks);
+    if (b->transposes || p->picked_by_tile >> role & 1) return load(picks);
     if (b->is_narrow) {
         const stream *s = &w->window.streams[role];
         const char *at = s->at[0] + b->first * sizeof(real);
@@ -159,8 +160,9 @@ INLINE void report(batch *b, int result, vec value, real if_not_live) {
 
 typedef vec row_formula(batch *b, const settings *set);
 
-INLINE void each_batch(worker *w, bool is_narrow, row_formula *formula) {
-    const settings set = w->plan->settings;
+INLINE void each_batch(worker *w, bool is_narrow, bool transposes, row_formula *formula) {
+    settings set = w->plan->settings;
+    if (transposes) set.has_output = false;
     const int rows = w->rows, batch_rows = is_narrow ? LANES : w->plan->batch_rows;
     const real gradient_scale = w->plan->job->gradient_scale, *weights = w->weights;
     mask bad = NO_LANES;
@@ -173,6 +175,7 @@ INLINE void each_batch(worker *w, bool is_narrow, row_formula *formula) {
         batch b = {.worker = w,
                    .set = &set,
                    .is_narrow = is_narrow,
+                   .transposes = transposes,
                    .first = first,
                    .live = differs(weight, ZERO),
                    .label = set.has_labels ? load(w->labels + first) : -ONE,
@@ -186,10 +189,13 @@ INLINE void each_batch(worker *w, bool is_narrow, row_formula *formula) {
 #define ROW_KERNEL(name, TRAITS)                                                                   \
     INLINE vec name##_formula(batch *b, const settings *set);                                      \
     __attribute__((noinline)) static void name##_narrow(worker *w) {                               \
-        each_batch(w, true, name##_formula);                                                       \
+        (TRAITS) & CHEAP && w->plan->loads_transposed                                              \
+            ? each_batch(w, true, true, name##_formula)                                            \
+            : each_batch(w, true, false, name##_formula);                                          \
     }                                                                                              \
     static void name##_tile(worker *w) {                                                           \
-        w->plan->traversal == NARROW ? name##_narrow(w) : each_batch(w, false, name##_formula);    \
+        w->plan->traversal == NARROW ? name##_narrow(w)                                            \
+                                     : each_batch(w, false, false, name##_formula);                \
     }                                                                                              \
     static const kernel name##_kernel = {#name, name##_tile, TRAITS};                              \
     INLINE vec name##_formula(batch *b, const settings *set __attribute__((unused)))

@@ -30,7 +30,7 @@ INLINE void run_row_tile(worker *w) {
     if (p->traversal == NARROW) close_narrow(w);
     FOR_EACH_BIT(i, p->job->roles >> FL_RESULT)
         move_samples(&p->operands[FL_RESULT + i], w->first_row, w->rows, w->results[i]);
-    add_to(&w->total, sum_of_tile(w->results[0], w->rows));
+    add_rows(w, &w->total, w->results[0]);
     w->is_bad |= w->tile_is_bad;
 }
 

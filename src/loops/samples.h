@@ -4,6 +4,12 @@
 #include "../memory/gather.h"
 #include "worker.h"
 
+/* Adds a value for each row of the tile. */
+INLINE void add_rows(const worker *w, running_sum *total, const real *values) {
+    for (int first = 0, step = w->plan->summed_rows; first < w->rows; first += step)
+        add_to(total, sum_of_tile(values + first, min_of(step, w->rows - first)));
+}
+
 INLINE mask is_label(vec x, vec width) {
     const real rounder = (word)1 << MANTISSA_BITS; /* nearest_whole has half the range */
     return equal((vabs(x) + rounder) - rounder, x) & less(x, width);
@@ -73,5 +79,5 @@ INLINE void stage_samples(worker *w) {
     else
         check_samples(w, has_weights, has_labels);
     const real *in_divisor = has_labels && p->settings.has_z ? weigh_by_class(w) : w->weights;
-    add_to(&w->total_weight, sum_of_tile(in_divisor, w->rows));
+    add_rows(w, &w->total_weight, in_divisor);
 }

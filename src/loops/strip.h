@@ -2,6 +2,7 @@
  * rows. Inner loops take it a group at a time: one test of a stream's format then serves the whole
  * group, and the compiler can interleave the arithmetic of its vectors. */
 #pragma once
+#include "../memory/transpose.h"
 #include "worker.h"
 
 /* What a formula's step sees: each lane's values, and its class index. */
@@ -34,7 +35,7 @@ typedef struct {
     uintptr_t ahead[STREAMS];
     int64_t step[STREAMS], ahead_step[STREAMS];
     stream *seams; /* FLAT: the window's streams, which are too many for registers */
-    bool is_across, is_flat, is_of_short_row, is_of_long_row, prefetches;
+    bool is_across, transposes, is_flat, is_of_short_row, is_of_long_row, prefetches;
 } strip;
 
 /* The strip that starts with the window. */
@@ -63,7 +64,9 @@ INLINE char *address_of(const strip *s, int role, int64_t j, int i, int item_siz
 }
 
 INLINE void read_vectors(const strip *s, int role, int64_t j, int count, vec *values) {
-    if (role == FL_WEIGHT && is(s, role, REPEATED))
+    if (s->transposes)
+        load_columns(s->at[role] + j * sizeof(real), s->step[role], values);
+    else if (role == FL_WEIGHT && is(s, role, REPEATED))
         UNROLLED(i, count) values[i] = splat(*(const real *)s->at[role]);
     else if (!RARELY(is(s, role, FLOAT16 | BFLOAT16)))
         UNROLLED(i, count) values[i] = in_register(load(address_of(s, role, j, i, sizeof(real))));

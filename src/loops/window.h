@@ -5,10 +5,10 @@
 enum { MAIN_EFFORT = 3 }; /* a main pass takes about this many times as long as another */
 
 typedef struct {
-    char *at[LANES];        /* each row of an ALONG batch; otherwise at[0], the first column */
-    int64_t step;           /* bytes from column to column; FLAT: bytes to skip at a seam */
-    uintptr_t ahead;        /* the memory to prefetch meanwhile */
-    int64_t ahead_step;     /* bytes to prefetch per vector read */
+    char *at[LANES];    /* each row of an ALONG batch; otherwise at[0], the first column */
+    int64_t step;       /* bytes to the next column or untransposed row; FLAT: to skip at a seam */
+    uintptr_t ahead;    /* the memory to prefetch meanwhile */
+    int64_t ahead_step; /* bytes to prefetch per vector read */
     int64_t ahead_row_step; /* from row to row for ALONG, else from batch to batch */
     bool is_staged;
 

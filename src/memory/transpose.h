@@ -2,11 +2,18 @@
 #pragma once
 #include "operand.h"
 
+INLINE void load_columns(const char *rows, int64_t stride, vec x[QUAD]) {
+    UNROLLED(i, QUAD) {
+        __asm__("" : "+r"(rows)); /* or the compiler keeps a pointer for each row, on the stack */
+        x[i] = load_quads(rows, QUAD * stride), rows += stride;
+    }
+    transpose_quads(x);
+}
+
 INLINE void quad_to_columns(const char *rows, int64_t stride, real *tile, int64_t pitch,
                             int columns) {
     vec x[QUAD];
-    UNROLLED(i, QUAD) x[i] = load_quads(rows + i * stride, QUAD * stride);
-    transpose_quads(x);
+    load_columns(rows, stride, x);
     UNROLLED(i, QUAD)
         if (i < columns) store(tile + i * pitch, x[i]);
 }
@@ -59,6 +66,10 @@ INLINE bool lies_in_rows(const operand *array) {
            (size_of(class_stride(array)) < size_of(sample_stride(array)) || !sample_stride(array));
 }
 
+INLINE bool has_native_rows(const operand *array) {
+    return array->is_native && array->classes.count == 1 && class_stride(array) == sizeof(real);
+}
+
 /* Moves whole rows of any layout to or from a tile that holds them column by column. `spare` is
  * another tile of that size. */
 INLINE void move_transposed(const operand *array, area part, real *tile, int pitch, real *spare) {
@@ -77,8 +88,7 @@ INLINE void move_transposed(const operand *array, area part, real *tile, int pit
         direct = is_safe ? down.length - (array->is_output || !has_next) : 0;
     }
     direct = min_of(direct, down.length);
-    if (!array->is_native || array->classes.count > 1 || class_stride(array) != sizeof(real))
-        direct = 0;
+    if (!has_native_rows(array)) direct = 0;
     direct -= direct % LANES;
 
     char *memory = array->data + down.offset;
