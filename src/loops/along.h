@@ -49,7 +49,7 @@ INLINE void open_along(worker *w, const worker *lead, const call *request, int r
 
 INLINE int rows_to_prefetched_batch(const worker *lead, int first) {
     int rows = lead->plan->rows_ahead;
-    if (rows == 1 && lead->weights)
+    if (rows == 1 && lead->skips_rows)
         while (first + rows < lead->rows && lead->weights[first + rows] == 0) rows++;
     return rows;
 }
@@ -71,9 +71,11 @@ INLINE void count_effort(worker *w, const call *request, unsigned roles) {
     }
 }
 
-/* One pass is best served from close ahead, but labels and skipped rows make it jump. */
-INLINE int64_t longest_prefetched_row(const plan *p, const stream *s) {
-    return s->last_effort > MAIN_EFFORT ? 2 << 20 : p->is_weighted ? 128 << 10 : PREFETCH_DISTANCE;
+/* One pass is best served from close ahead, unless it jumps to labels or over skipped rows. */
+INLINE int64_t longest_prefetched_row(const worker *lead, const stream *s) {
+    const plan *p = lead->plan;
+    if (s->last_effort > MAIN_EFFORT) return 2 << 20;
+    return p->settings.has_labels || lead->skips_rows ? 128 << 10 : p->prefetch_distance;
 }
 
 /* Memory must never idle, so each pass prefetches a share of later rows in proportion to its
@@ -84,9 +86,9 @@ INLINE void prefetch_along(worker *w, const worker *lead, const call *request, i
     stream *s = &w->window.streams[role];
     const int64_t stride = class_stride(array), columns = w->window.columns;
     const int64_t row_step = s->ahead_row_step = sample_stride(array);
-    if (p->shares_rows || p->width * array->item_size > longest_prefetched_row(p, s))
+    if (p->shares_rows || p->width * array->item_size > longest_prefetched_row(lead, s))
         return aim_prefetch(&w->window, role, array,
-                            s->memory + (s->is_staged ? columns : TILE) * stride,
+                            s->memory + (s->is_staged ? columns * stride : p->prefetch_distance),
                             request->pass->traits >> role & 1 ? LANES * stride : 0);
     const int effort = effort_of(request);
     const float per_effort = row_step ? (float)stride / s->last_effort : 0;

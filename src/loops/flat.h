@@ -97,7 +97,7 @@ INLINE void open_flat_stream(worker *w, int role) {
     }
     s->at[0] = memory;
     open_stream(&w->window, role, array, true);
-    int64_t distance = PREFETCH_DISTANCE;
+    int64_t distance = w->plan->prefetch_distance;
     if (first.length < w->rows) {
         w->window.states |= state_bits(role, SEAMED);
         s->seam = first.length, s->run_length = length, s->step = set->at[1].stride - bytes;

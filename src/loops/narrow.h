@@ -1,5 +1,4 @@
-/* The NARROW traversal's window: all of a tile's rows, column by column, while later tiles are
- * prefetched. */
+/* The NARROW traversal's window: all of a tile's rows, while later tiles are prefetched. */
 #pragma once
 #include "../memory/transpose.h"
 #include "worker.h"
@@ -28,17 +27,18 @@ INLINE void open_narrow_stream(worker *w, int role) {
     const plan *p = w->plan;
     const operand *array = &p->operands[role];
     stream *s = &w->window.streams[role];
-    const uintptr_t memory =
-        (uintptr_t)array->data + run_at(&array->samples, w->first_row, 1).offset;
-    open_stream(&w->window, role, array, false);
-    aim_prefetch(&w->window, role, array, memory + w->rows * sample_stride(array),
-                 sample_stride(array) ? class_stride(array) * (lies_in_rows(array) ? LANES : 1)
-                                      : 0);
-    s->at[0] = (char *)w->tiles[role];
-    s->step = p->tile_rows * sizeof(real);
-    s->ahead_row_step = LANES * sample_stride(array);
-    if (role == FL_OUT) return;
+    const run down = run_at(&array->samples, w->first_row, w->rows);
+    char *memory = array->data + down.offset;
+    const bool in_place =
+        down.length == w->rows && w->rows % LANES == 0 && has_native_columns(array);
+    open_stream(&w->window, role, array, in_place);
+    aim_prefetch(&w->window, role, array, (uintptr_t)memory + w->rows * down.stride,
+                 down.stride ? class_stride(array) * (lies_in_rows(array) ? LANES : 1) : 0);
+    s->at[0] = in_place ? memory : (char *)w->tiles[role];
+    s->step = in_place ? class_stride(array) : p->tile_rows * (int)sizeof(real);
+    s->ahead_row_step = LANES * down.stride;
     if (p->loads_transposed) return open_rows(w, role);
+    if (in_place || role == FL_OUT) return;
 
     move_narrow(w, role);
     /* Whatever pads the last batch should not send the formula down its slow paths. */
@@ -55,5 +55,5 @@ INLINE void open_narrow(worker *w) {
 }
 
 INLINE void close_narrow(worker *w) {
-    if (w->plan->settings.has_output) move_narrow(w, FL_OUT);
+    if (w->plan->settings.has_output && w->window.streams[FL_OUT].is_staged) move_narrow(w, FL_OUT);
 }

@@ -32,7 +32,7 @@ typedef struct {
 /* Call this whenever the strip has moved to other rows. */
 INLINE void recall_kept(walk *w) {
     if (!(w->pass.traits & RECALLS && w->set->recalls)) return;
-    w->strip.at[FL_X] = w->strip.at[FL_OUT];
+    w->strip.at[FL_X] = w->strip.at[FL_OUT], w->strip.step[FL_X] = w->strip.step[FL_OUT];
     w->strip.states &= ~state_bits(FL_X, FLOAT16 | BFLOAT16);
 }
 

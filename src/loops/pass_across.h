@@ -48,7 +48,7 @@ INLINE void reduce_quads(walk *w, int64_t end, vec *totals) {
     flush_chains(p, chain, 1, totals);
 }
 
-/* A NARROW tile is all reals and in cache, so only a main pass has memory to think of. */
+/* A NARROW window is all reals and in cache, so only a main pass has memory to think of. */
 INLINE void pass_narrow(pass p, step_function *step, const window *win, int first_row, mask live,
                         const vec *given, const settings *set, bool transposes, vec *totals) {
     uint64_t states = 0;

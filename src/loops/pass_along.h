@@ -14,18 +14,22 @@ INLINE void reduce_row(walk *w, vec columns, int64_t end, vec *totals) {
 }
 
 /* The last vector steps back to end with the row. It goes first, and drops the lanes to come. */
-INLINE void reduce_short_row(walk *w, int64_t end, vec (*totals)[MAX_TOTALS]) {
+INLINE void reduce_short_row(walk *w, int64_t end, vec *totals) {
+    const pass p = w->pass;
     const int64_t last = end - LANES;
-    vec column = lane_numbers();
-    clear_totals(w->pass.folds, *totals);
-    reduce_group(w, last, 1, column + (real)last, totals, 1);
-    FOR_EACH_TOTAL(t, w->pass)
-        (*totals)[t] = choose(first_lanes(-end & (LANES - 1)), empty_total(w->pass.folds.kinds[t]),
-                              (*totals)[t]);
+    const int chains = p.folds.count <= 2 ? 2 : 1;
+    vec chain[2][MAX_TOTALS], column = lane_numbers();
+    UNROLLED(c, chains) clear_totals(p.folds, chain[c]);
+    reduce_group(w, last, 1, column + (real)last, chain, 1);
+    FOR_EACH_TOTAL(t, p)
+        chain[0][t] =
+            choose(first_lanes(-end & (LANES - 1)), empty_total(p.folds.kinds[t]), chain[0][t]);
     int64_t j = 0;
     ROLLED for (; j + LANES < last; j += 2 * LANES, column += (real)(2 * LANES))
-        reduce_group(w, j, 2, column, totals, 1);
-    if (j < last) reduce_group(w, j, 1, column, totals, 1);
+        reduce_group(w, j, 2, column, chain, chains);
+    if (j < last) reduce_group(w, j, 1, column, chain + chains - 1, 1);
+    if (chains == 2) fold_totals(p.folds, chain[0], chain[1]);
+    FOR_EACH_TOTAL(t, p) totals[t] = chain[0][t];
 }
 
 /* Maps whole groups from column j while they start before `stop`; returns the next column. */
@@ -73,24 +77,25 @@ INLINE void pass_along(pass p, step_function *step, const window *win, const cal
     vec given[MAX_GIVEN], of_row[MAX_TOTALS], of_rows[MAX_TOTALS][LANES];
     walk w = {p, step, &set, given, strip_of(win, p.traits, false)};
     w.strip.is_of_short_row = is_short, w.strip.is_of_long_row = !is_short && end >= 32 * LANES;
-    int r = 0;
-    for (; live >> r; r++) {
+    const int rows = live ? 32 - __builtin_clz(live) : 0;
+    if (RARELY(live & (live + 1))) /* rows in between are skipped */
+        FOR_EACH_TOTAL(t, p)
+            UNROLLED(r, LANES) of_rows[t][r] = ONE;
+    FOR_EACH_BIT(r, live) {
         UNROLLED(g, p.givens) given[g] = splat(request->given[g][r]);
         UNROLLED(role, ROW_STREAMS) {
             const stream *from = &win->streams[role];
             w.strip.at[role] = from->at[r];
-            if (!is_short) w.strip.ahead[role] = from->ahead + r * from->ahead_row_step;
+            if (!is_short) w.strip.ahead[role] = from->ahead + (int64_t)r * from->ahead_row_step;
         }
         recall_kept(&w);
-        if (!(live >> r & 1))
-            FOR_EACH_TOTAL(t, p) of_row[t] = ONE;
-        else if (p.traits & WRITES)
+        if (p.traits & WRITES)
             map_row(&w, columns, end);
         else if (is_short)
-            reduce_short_row(&w, end, &of_row);
+            reduce_short_row(&w, end, of_row);
         else
             reduce_row(&w, columns, end, of_row);
         FOR_EACH_TOTAL(t, p) of_rows[t][r] = of_row[t];
     }
-    fold_lanes(p.folds, of_rows, r, totals);
+    fold_lanes(p.folds, of_rows, rows, totals);
 }

@@ -10,7 +10,7 @@
 
 typedef enum {
     FLAT,   /* an element per lane */
-    NARROW, /* a row per lane; the tile holds whole rows, transposed if need be */
+    NARROW, /* a row per lane; the window holds whole rows, transposed if need be */
     ALONG,  /* a vector holds neighbouring classes of one row */
     ACROSS, /* a row per lane, for long rows whose classes lie far apart */
 } traversal;
@@ -22,8 +22,8 @@ enum {
     FLAT_GROUP = GROUP * LANES,
     FLAT_CHAIN = CHAIN * FLAT_GROUP, /* elements between compensated additions */
     MAX_NARROW = LANES < 8 ? 40 : 56,
-    MAX_SHORT = CHAIN * LANES, /* so that a lane needs one chain of additions */
-    MAX_SEARCHED = LANES + 4,  /* a NARROW row up to this long is searched for its label */
+    MAX_SHORT = 2 * CHAIN * LANES, /* an ALONG row up to this long is added up in one go */
+    MAX_SEARCHED = LANES + 4,      /* a NARROW row up to this long is searched for its label */
     MAX_UNGATHERED = 3, /* and one this short is read whole even if only that value is needed */
     TILE = 8192 / sizeof(real),
     FLAT_TILE = TILE / 2,
@@ -52,6 +52,7 @@ typedef struct {
     int64_t samples, width;
 
     traversal traversal;
+    int prefetch_distance; /* bytes; the inputs share L1 */
     int batch_rows, rows_ahead, tile_rows, tile_size;
     int summed_rows; /* between compensated additions */
     int64_t block_rows, block_unit;

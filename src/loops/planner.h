@@ -81,7 +81,7 @@ INLINE void plan_along(plan *p) {
     const int64_t unit = min_of(rows, LANES); /* the same with a gradient, and so is the value */
     p->batch_rows = clamp(p->settings.has_output ? rows / 2 : rows, 1, LANES);
     p->rows_ahead =
-        max_of(p->batch_rows, PREFETCH_DISTANCE / (p->width * p->operands[FL_X].item_size));
+        max_of(p->batch_rows, p->prefetch_distance / (p->width * p->operands[FL_X].item_size));
     set_tile_rows(p, 16 * unit, LANES);
     p->block_unit = unit;
     p->span = ALONG_SPAN; /* the last span takes in a remainder shorter than a vector */
@@ -126,8 +126,11 @@ INLINE void choose_stores(plan *p) {
 /* Whether terms parked in the output stay in cache until the map, and overwrite no input. */
 INLINE bool can_keep_terms(const plan *p) {
     const operand *out = &p->operands[FL_OUT];
-    if (p->traversal != ALONG) return p->traversal == NARROW;
-    if (!is_in_place(out, run_at(&out->classes, 0, p->width), p->width)) return !p->stripe_columns;
+    if (p->traversal != ALONG && p->traversal != NARROW) return false;
+    const bool in_place = p->traversal == NARROW
+                              ? has_native_columns(out)
+                              : is_in_place(out, run_at(&out->classes, 0, p->width), p->width);
+    if (!in_place) return !p->stripe_columns;
     FOR_EACH_BIT(role, p->streams & ~(1 << FL_OUT)) {
         if (p->operands[role].data == out->data) return false;
     }
@@ -180,6 +183,7 @@ INLINE void make_plan(plan *p, const fl_job *job, const kernel *k) {
     if (has_role(job, FL_LABEL) && !(k->traits & WEIGHS_CLASSES)) p->streams &= ~(1 << FL_Z);
     p->is_weighted = has_role(job, FL_LABEL) || has_role(job, FL_WEIGHT) || job->weight_scale != 1;
     p->watch = (fl_watch){.interrupted = job->interrupted};
+    p->prefetch_distance = PREFETCH_DISTANCE >> p->settings.has_y;
     choose_traversal(p);
     choose_stores(p);
     p->picked_by_tile = roles_picked_by_tile(p);

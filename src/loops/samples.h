@@ -20,7 +20,7 @@ INLINE void check_samples(worker *w, bool has_weights, bool has_labels) {
     const vec scale = splat(job->weight_scale), ignored = splat(job->ignore_index);
     const vec width = splat(w->plan->width);
     real *labels = w->labels, *weights = w->weights;
-    mask bad = NO_LANES;
+    mask bad = NO_LANES, skipped = NO_LANES;
     for (int i = 0, rows = w->rows; i < rows; i += LANES) {
         vec weight = has_weights ? load(weights + i) : ONE;
         if (RARELY(rows - i < LANES)) weight = keep(first_lanes(rows - i), weight);
@@ -35,7 +35,9 @@ INLINE void check_samples(worker *w, bool has_weights, bool has_labels) {
             weight = keep(counts & valid, weight);
         }
         store(weights + i, weight);
+        skipped |= equal(weight, ZERO);
     }
+    w->skips_rows = any(skipped);
     w->is_bad |= any(bad);
 }
 
@@ -70,6 +72,7 @@ INLINE void stage_samples(worker *w) {
     const plan *p = w->plan;
     const bool has_weights = has_role(p->job, FL_WEIGHT), has_labels = p->settings.has_labels;
     w->weights = p->is_weighted ? w->tiles[FL_WEIGHT] : NULL;
+    w->skips_rows = false;
     if (!p->is_weighted) return;
 
     if (has_weights) stage_per_sample(w, FL_WEIGHT, w->weights);

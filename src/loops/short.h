@@ -8,11 +8,12 @@ static void prefetch_left_over(const worker *w, const call *request, uintptr_t a
     const plan *p = w->plan;
     const int later = request->first + p->rows_ahead;
     const int64_t bytes = p->width * array->item_size;
-    for (int r = __builtin_popcount(lane_bits(request->live)); r < p->batch_rows; r++) {
-        if (later + r < w->rows && w->weights[later + r] == 0) continue;
+    unsigned rows = (1u << p->batch_rows) - (1u << __builtin_popcount(lane_bits(request->live)));
+    if (later + p->batch_rows <= w->rows)
+        rows &= lane_bits(differs(load(w->weights + later), ZERO));
+    FOR_EACH_BIT(r, rows) {
         const uintptr_t row = ahead + r * sample_stride(array);
-        for (uintptr_t line = row & -CACHE_LINE; line < row + bytes; line += CACHE_LINE)
-            prefetch(line);
+        for (int64_t i = 0; i < bytes; i += CACHE_LINE) prefetch(row + i);
     }
 }
 
@@ -26,8 +27,7 @@ INLINE void open_short(worker *w, const call *request, int role) {
     const uintptr_t ahead = s->memory + p->rows_ahead * sample_stride(array);
     const float per_vector = (float)sample_stride(array) / pieces_of(p->width, LANES);
     aim_prefetch(&w->window, role, array, ahead, per_vector + 0.9f);
-    if (w->weights && role != FL_OUT && lane_bits(request->live) != (1u << p->batch_rows) - 1)
-        prefetch_left_over(w, request, ahead, array);
+    if (w->skips_rows && role != FL_OUT) prefetch_left_over(w, request, ahead, array);
 }
 
 static void run_short(worker *w, call *request) {

@@ -29,6 +29,7 @@ struct worker {
 
     int64_t first_row; /* of the current tile */
     int rows;
+    bool skips_rows;
     real *labels, *weights; /* per row; weights is NULL where all are 1 */
     real *picks[2], *results[FL_MAX_RESULTS];
     real *tiles[STREAMS], *spare;

@@ -70,6 +70,16 @@ INLINE bool has_native_rows(const operand *array) {
     return array->is_native && array->classes.count == 1 && class_stride(array) == sizeof(real);
 }
 
+/* Whether to work on the columns in place. Those a multiple of 4096 bytes apart share a set of the
+ * L1 cache, and too many in one set evict each other. */
+INLINE bool has_native_columns(const operand *array) {
+    if (!array->is_native || array->classes.count > 1 || sample_stride(array) != sizeof(real))
+        return false;
+    const uint64_t stride = ((class_stride(array) + CACHE_LINE / 2) & -CACHE_LINE) | 4096;
+    const int64_t per_set = array->classes.at[0].size * (stride & -stride) / 4096;
+    return per_set <= (array->is_output ? 4 : 24);
+}
+
 /* Moves whole rows of any layout to or from a tile that holds them column by column. `spare` is
  * another tile of that size. */
 INLINE void move_transposed(const operand *array, area part, real *tile, int pitch, real *spare) {
