@@ -24,7 +24,7 @@ ROW_KERNEL(norm_0, CHEAP) {
     return norm;
 }
 
-REDUCTION(sum_of_sizes, READS_RESIDUAL | MAIN_PASS, nothing, "+", sum) {
+REDUCTION(sum_of_sizes, READS_RESIDUAL | LIGHT_PASS, nothing, "+", sum) {
     total->sum += vabs(residual(at));
 }
 
@@ -41,7 +41,7 @@ typedef struct {
     vec scale, weight;
 } scaled_slope;
 
-REDUCTION(sum_of_squares, READS_RESIDUAL | MAIN_PASS, vec, "+", sum) {
+REDUCTION(sum_of_squares, READS_RESIDUAL | LIGHT_PASS, vec, "+", sum) {
     vec x = residual(at) * given;
     total->sum = mul_add(x, x, total->sum);
 }
@@ -64,7 +64,7 @@ ROW_KERNEL(norm_2, CHEAP) {
     return root * unscale;
 }
 
-REDUCTION(extreme_sizes, READS_RESIDUAL | MAIN_PASS, nothing, "+><", sum, highest, lowest) {
+REDUCTION(extreme_sizes, READS_RESIDUAL | LIGHT_PASS, nothing, "+><", sum, highest, lowest) {
     vec size = vabs(residual(at));
     total->sum += size; /* only to carry NaN, which a maximum drops */
     total->highest = vmax(size, total->highest);

@@ -52,10 +52,7 @@ INLINE vec apply_weights(strip *s, int64_t j, vec scale, vec gradient_scale, out
 }
 
 /* What the streams of most tiles are limited to. */
-INLINE uint64_t plain_states(void) {
-    const stream_state input = PRESENT | PREFETCHED | FLOAT16 | BFLOAT16;
-    return state_bits(FL_X, input) | state_bits(FL_Y, input);
-}
+INLINE uint64_t plain_states(void) { return input_bits(PRESENT | PREFETCHED | FLOAT16 | BFLOAT16); }
 
 INLINE void each_element(worker *w, element_formula *formula, bool with_gradient, bool is_adjusted,
                          bool is_plain) {

@@ -68,14 +68,17 @@ INLINE void map_row(walk *w, vec columns, int64_t end) {
     store(out + last, tail);
 }
 
-/* Runs a pass over each live row of a batch, and leaves row r's totals in lane r. */
-INLINE void pass_along(pass p, step_function *step, const window *win, const call *request,
-                       const settings set, bool is_short, vec *totals) {
+/* Runs a pass over each live row of a batch, and leaves row r's totals in lane r. `format`, if any,
+ * is known to be that of both x and y. */
+INLINE void pass_rows(pass p, step_function *step, const window *win, const call *request,
+                      stream_state format, const settings set, bool is_short, vec *totals) {
     const vec columns = is_short ? lane_numbers() : lane_numbers() + (real)win->first_column;
     const int64_t end = win->columns;
     const unsigned live = lane_bits(request->live);
     vec given[MAX_GIVEN], of_row[MAX_TOTALS], of_rows[MAX_TOTALS][LANES];
     walk w = {p, step, &set, given, strip_of(win, p.traits, false)};
+    if (format)
+        w.strip.states = (w.strip.states & ~input_bits(FLOAT16 | BFLOAT16)) | input_bits(format);
     w.strip.is_of_short_row = is_short, w.strip.is_of_long_row = !is_short && end >= 32 * LANES;
     const int rows = live ? 32 - __builtin_clz(live) : 0;
     if (RARELY(live & (live + 1))) /* rows in between are skipped */
@@ -98,4 +101,22 @@ INLINE void pass_along(pass p, step_function *step, const window *win, const cal
         FOR_EACH_TOTAL(t, p) of_rows[t][r] = of_row[t];
     }
     fold_lanes(p.folds, of_rows, rows, totals);
+}
+
+INLINE bool inputs_are(const window *win, stream_state format) {
+    const bool has_y = win->states & state_bits(FL_Y, PRESENT);
+    return win->states & state_bits(FL_X, format) &&
+           (!has_y || win->states & state_bits(FL_Y, format));
+}
+
+/* A light pass cannot afford to test formats as it goes, so it has a loop for each. */
+INLINE void pass_along(pass p, step_function *step, const window *win, const call *request,
+                       const settings *set, bool is_short, vec *totals) {
+    const bool is_light = (p.traits & LIGHT_PASS) == LIGHT_PASS && FL_BITS == 32;
+    if (is_light && inputs_are(win, FLOAT16))
+        pass_rows(p, step, win, request, FLOAT16, *set, is_short, totals);
+    else if (is_light && inputs_are(win, BFLOAT16))
+        pass_rows(p, step, win, request, BFLOAT16, *set, is_short, totals);
+    else
+        pass_rows(p, step, win, request, 0, *set, is_short, totals);
 }

@@ -64,10 +64,10 @@ INLINE void run_pass(batch *b, const pass *p, step_function *step, const vec *gi
                                      name##_short,                                                 \
                                      name##_across};                                               \
     static void name##_along(const window *win, const call *c, const settings *set, vec *totals) { \
-        pass_along(name##_pass, name##_step, win, c, *set, false, totals);                         \
+        pass_along(name##_pass, name##_step, win, c, set, false, totals);                          \
     }                                                                                              \
     static void name##_short(const window *win, const call *c, const settings *set, vec *totals) { \
-        pass_along(name##_pass, name##_step, win, c, *set, true, totals);                          \
+        pass_along(name##_pass, name##_step, win, c, set, true, totals);                           \
     }                                                                                              \
     static int name##_across(const window *win, call *const *calls, int count,                     \
                              const settings *set, running_totals *totals) {                        \

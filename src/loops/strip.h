@@ -26,6 +26,7 @@ typedef enum {
     MAY_READ_Y = READS_Y | Y_IS_OPTIONAL, /* 0 where the job has none */
     KEEPS = 4 * MAIN_PASS,   /* with set->recalls, parks a costly term in the output... */
     RECALLS = 8 * MAIN_PASS, /* ...and a later map then gets that term as x */
+    LIGHT_PASS = 16 * MAIN_PASS | MAIN_PASS, /* a main pass that costs little more than its loads */
 } pass_traits;
 
 typedef struct {

@@ -43,6 +43,10 @@ typedef struct {
 
 INLINE uint64_t state_bits(int role, stream_state state) { return (uint64_t)state << 8 * role; }
 
+INLINE uint64_t input_bits(stream_state state) {
+    return state_bits(FL_X, state) | state_bits(FL_Y, state);
+}
+
 INLINE void open_stream(window *win, int role, const operand *array, bool in_place) {
     stream_state state = PRESENT;
     if (in_place && array->dtype == FL_FLOAT16) state |= FLOAT16;
