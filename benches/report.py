@@ -62,11 +62,11 @@ def row(race: Race) -> str:
 
 def summary(races: list[Race]) -> str:
     overall = statistics.geometric_mean(map(ratio, races))
-    verdicts = [verdict(race) for race in races]
+    met = sum(verdict(race) == "met" for race in races)
+    slower = sum(ratio(race) < 1 for race in races)
     return (
-        f"Geometric mean: {overall:.1f} times the fastest peer. "
-        f"Of {len(races)} cases, {verdicts.count('met')} meet the goal, {verdicts.count('short')} "
-        f"are ahead but short of it, and {verdicts.count('**lost**')} are behind."
+        f"Geometric mean: {overall:.1f} times the fastest peer. Of {len(races)} cases, {met} meet "
+        f"the goal. A peer is faster in {slower}, counting any that meet it at the memory limit."
     )
 
 
