@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from cases import RELATIVE, assert_close, each_case, is_per_sample
+from cases import RELATIVE, TRANSFORMS, assert_close, each_case, has_gradient, is_per_sample
 from layouts import LAYOUTS, contiguous, fortran
 
 import fastloss as fl
@@ -96,6 +96,22 @@ def test_an_int64_beyond_32_bits_in_any_lane(large, isa):
             np.testing.assert_array_equal(found, np.abs(x).astype(found.dtype))
 
 
+@each_case(lambda case: case.takes("axis") and (case.name in TRANSFORMS or has_gradient(case)))
+def test_columns_that_are_overwritten(case, isa, dtype, rng):
+    """Narrow rows with far classes are worked on in place, unless their columns crowd the cache."""
+    for shape in [(1600, 3), (1605, 20), (1024, 30)]:
+        x, *others = map(fortran, case.arrays(rng, shape, dtype))
+        options = case.keywords(shape)
+        if case.name in TRANSFORMS:
+            expected = case.function(x, **options)
+            case.check([x], options, dtype, expected)
+            case.function(x, **options, out=x)
+        else:
+            expected = fl.value_and_grad(case.function)(x, *others, **options)[1]
+            fl.value_and_grad(case.function, out=x)(x, *others, **options)
+        np.testing.assert_array_equal(x, expected)
+
+
 @each_case(lambda case: is_per_sample(case) and case.takes("axis"))
 def test_few_samples_between_the_classes(case, isa, dtype, rng):
     for samples in (4, 5, 13, 17, 130):
@@ -110,6 +126,16 @@ def test_a_bad_weight_in_any_lane(bad, isa, dtype):
     x = np.ones(2500, dtype)
     for place in (0, 17, 63, 2047, 2499):
         weights = x.copy()
+        weights[place] = bad
+        with pytest.raises(ValueError, match=rf"sample_weight\[{place}\]"):
+            fl.mse_loss(x, x, sample_weight=weights)
+
+
+@pytest.mark.parametrize("bad", [-1, np.nan, np.inf])
+def test_a_bad_weight_for_any_run(bad, isa, dtype):
+    x = np.ones((2048, 20), dtype)
+    for place in (0, 17, 819, 820, 2047):
+        weights = np.ones(len(x))
         weights[place] = bad
         with pytest.raises(ValueError, match=rf"sample_weight\[{place}\]"):
             fl.mse_loss(x, x, sample_weight=weights)

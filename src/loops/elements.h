@@ -34,20 +34,29 @@ INLINE bool apply_formula(element_formula *formula, item *items, const settings 
 
 INLINE vec sum_of_group(const vec x[GROUP]) { return (x[0] + x[1]) + (x[2] + x[3]); }
 
-/* Applies the group's weights, and returns their sum. */
-INLINE vec apply_weights(strip *s, int64_t j, vec scale, vec gradient_scale, outcomes *group) {
-    vec weights[GROUP], lowest = ZERO, nan_unless_finite = ZERO;
-    read_stream(s, FL_WEIGHT, j, GROUP, weights);
+/* Checks and scales a group's weights. Repeated ones have had that done once per run. */
+INLINE mask prepare_weights(vec *weights, vec scale) {
+    vec lowest = ZERO, nan_unless_finite = ZERO;
     UNROLLED(i, GROUP) {
         lowest = vmin(weights[i], lowest);
         nan_unless_finite = mul_add(weights[i], ZERO, nan_unless_finite);
         weights[i] *= scale;
+    }
+    return differs(lowest + nan_unless_finite, ZERO);
+}
+
+/* Applies the group's weights, and returns their sum. */
+INLINE vec apply_weights(strip *s, int64_t j, vec scale, vec gradient_scale, outcomes *group) {
+    vec weights[GROUP];
+    read_stream(s, FL_WEIGHT, j, GROUP, weights);
+    const mask bad = is(s, FL_WEIGHT, REPEATED) ? NO_LANES : prepare_weights(weights, scale);
+    UNROLLED(i, GROUP) {
         mask counts = differs(weights[i], ZERO);
         group->values[i] = keep(counts, weights[i] * group->values[i]);
         group->gradients[i] = times_or_zero(weights[i] * gradient_scale, group->gradients[i]);
         group->bad[i] &= counts;
     }
-    group->bad[0] |= differs(lowest + nan_unless_finite, ZERO);
+    group->bad[0] |= bad;
     return sum_of_group(weights);
 }
 

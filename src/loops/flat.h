@@ -1,7 +1,7 @@
 /* The FLAT traversal's window: a tile of elements, in whole groups of vectors. Weights and results
  * are streams like the others here. */
 #pragma once
-#include "worker.h"
+#include "samples.h"
 
 INLINE bool repeats_weights(const operand *array, int role) {
     return role == FL_WEIGHT && !sample_stride(array) && array->samples.count > 1;
@@ -73,8 +73,9 @@ INLINE void stage_flat_stream(worker *w, int role, const char *memory) {
 }
 
 /* Has inner loops take each run's weight from the next real of the tile. */
-INLINE void open_repeated_weights(worker *w, int64_t seam, int64_t run_length) {
+INLINE void open_repeated_weights(worker *w, int runs, int64_t seam, int64_t run_length) {
     stream *s = &w->window.streams[FL_WEIGHT];
+    check_samples(w, runs, true, false);
     s->at[0] = (char *)w->tiles[FL_WEIGHT];
     s->seam = seam, s->run_length = run_length, s->step = sizeof(real);
     w->window.states |= state_bits(FL_WEIGHT, PRESENT | REPEATED | SEAMED);
@@ -93,7 +94,7 @@ INLINE void open_flat_stream(worker *w, int role) {
     if (repeats_weights(array, role)) {
         const int runs = 1 + pieces_of(w->rows - first.length, length);
         move_patch(array, (patch){{memory, set->at[1].stride, 0}, 1, runs, w->tiles[role], runs});
-        return open_repeated_weights(w, first.length, length);
+        return open_repeated_weights(w, runs, first.length, length);
     }
     s->at[0] = memory;
     open_stream(&w->window, role, array, true);
@@ -112,7 +113,7 @@ INLINE void open_flat(worker *w) {
     FOR_EACH_BIT(role, p->streams) open_flat_stream(w, role);
     if (has_role(p->job, FL_WEIGHT) || !(p->is_weighted || w->rows % FLAT_GROUP)) return;
     w->tiles[FL_WEIGHT][0] = 1, w->tiles[FL_WEIGHT][1] = 0;
-    open_repeated_weights(w, w->rows, FLAT_GROUP);
+    open_repeated_weights(w, 2, w->rows, FLAT_GROUP);
 }
 
 INLINE void close_flat(worker *w) {

@@ -4,7 +4,7 @@
 typedef struct worker worker;
 
 typedef enum {
-    CHEAP = 1, /* a few instructions per vector, so threads pay off later */
+    CHEAP = 1, /* a few instructions per vector, so threads pay off later and overheads matter */
 
     ROWS_UNREAD = 2,    /* needs no more of a row than the value at its label */
     WEIGHS_CLASSES = 4, /* applies class weights itself, so they only count in the mean's divisor */

@@ -15,13 +15,13 @@ INLINE mask is_label(vec x, vec width) {
     return equal((vabs(x) + rounder) - rounder, x) & less(x, width);
 }
 
-INLINE void check_samples(worker *w, bool has_weights, bool has_labels) {
+INLINE void check_samples(worker *w, int rows, bool has_weights, bool has_labels) {
     const fl_job *job = w->plan->job;
     const vec scale = splat(job->weight_scale), ignored = splat(job->ignore_index);
     const vec width = splat(w->plan->width);
-    real *labels = w->labels, *weights = w->weights;
+    real *labels = w->labels, *weights = w->tiles[FL_WEIGHT];
     mask bad = NO_LANES, skipped = NO_LANES;
-    for (int i = 0, rows = w->rows; i < rows; i += LANES) {
+    for (int i = 0; i < rows; i += LANES) {
         vec weight = has_weights ? load(weights + i) : ONE;
         if (RARELY(rows - i < LANES)) weight = keep(first_lanes(rows - i), weight);
         if (has_weights) bad |= ~is_weight(weight);
@@ -78,9 +78,9 @@ INLINE void stage_samples(worker *w) {
     if (has_weights) stage_per_sample(w, FL_WEIGHT, w->weights);
     if (has_labels) stage_per_sample(w, FL_LABEL, w->labels);
     if (has_labels && !has_weights) /* the usual case gets a loop without tests */
-        check_samples(w, false, true);
+        check_samples(w, w->rows, false, true);
     else
-        check_samples(w, has_weights, has_labels);
+        check_samples(w, w->rows, has_weights, has_labels);
     const real *in_divisor = has_labels && p->settings.has_z ? weigh_by_class(w) : w->weights;
     add_rows(w, &w->total_weight, in_divisor);
 }
