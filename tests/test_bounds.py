@@ -78,6 +78,18 @@ def test_short_runs_are_not_overrun_at_the_end(stored, isa, fenced):
 
 
 @pytest.mark.parametrize("stored", [np.float16, np.float32, np.float64])
+def test_pages_between_runs_are_not_read(stored, isa):
+    whole = pages(128).view(stored).reshape(64, 2, -1)
+    whole[...] = 1
+    for gap in whole[:, 1]:
+        protect(gap)
+    for part in (slice(None), slice(100), slice(-100, None), slice(-17, None)):
+        x = whole[:, 0, part]
+        assert fl.lp_penalty(x, 1) == x.size
+        assert fl.norm(x, 1, axis=1).sum() == x.size
+
+
+@pytest.mark.parametrize("stored", [np.float16, np.float32, np.float64])
 def test_skipped_rows_are_not_read(stored, isa):
     x = pages(6).view(stored).reshape(6, -1)
     protect(x[1:3])

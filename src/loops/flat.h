@@ -3,18 +3,20 @@
 #pragma once
 #include "samples.h"
 
+_Static_assert(FLAT_TILE % FLAT_CHAIN == 0, "tiles are cut between chains");
+
 INLINE bool repeats_weights(const operand *array, int role) {
     return role == FL_WEIGHT && !sample_stride(array) && array->samples.count > 1;
 }
 
-/* Whether inner loops can step from run to run themselves. They load past a run's end, which stays
- * within the array only if the next run lies further on. */
+/* Whether inner loops can step from run to run themselves. They load past a run's ends, which is
+ * safe if the next run lies further on and no whole page lies between the two. */
 INLINE bool has_seams(const operand *array, int role) {
     const axes *set = &array->samples;
     if (set->count < 2 || set->at[0].size < MIN_SEAMED_RUN || array->is_output) return false;
+    const int64_t gap = set->at[1].stride - set->at[0].size * array->item_size;
     return repeats_weights(array, role) ||
-           (is_loadable(array, set->at[0].stride) &&
-            set->at[1].stride >= set->at[0].size * array->item_size);
+           (is_loadable(array, set->at[0].stride) && 0 <= gap && gap < SMALLEST_PAGE);
 }
 
 /* The length of the stretches that inner loops can take without a staged copy. */

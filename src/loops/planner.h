@@ -44,9 +44,8 @@ INLINE void plan_narrow(plan *p, uint32_t width, bool is_strided) {
     p->traversal = NARROW;
     p->loads_transposed = can_load_transposed(p);
     set_tile_rows(p, p->loads_transposed && !is_strided ? 2 * rows : rows, LANES);
-    if (p->kernel->traits & CHEAP &&
-        !is_strided) /* the same with a gradient, and so is the value */
-        p->summed_rows = rows, p->block_unit = 2 * rows;
+    /* The same with a gradient, and so is the value. */
+    if (p->kernel->traits & CHEAP && !is_strided) p->summed_rows = rows, p->block_unit = 2 * rows;
     p->tile_size = width * p->tile_rows;
 }
 
@@ -94,7 +93,7 @@ INLINE void plan_along(plan *p) {
 }
 
 INLINE void choose_traversal(plan *p) {
-    p->batch_rows = LANES, p->stripes = 1, p->stripe_columns = 0,
+    p->batch_rows = LANES, p->stripes = 1, p->stripe_columns = 0;
     p->has_short_rows = p->loads_transposed = false;
     if (p->kernel->traits & ELEMENTWISE) return plan_flat(p);
     const int64_t width = p->streams ? max_of(p->width, 1) : 1;

@@ -89,7 +89,7 @@ INLINE void write_vectors(const strip *s, int role, int64_t j, int count, const 
 }
 
 /* Asks for the stream's share of later memory, for `count` vectors of work. Along a row that share
- * is consecutive lines, and a light pass has little of it. */
+ * is consecutive lines, and a pass other than the main one has little of it. */
 INLINE void prefetch_for(strip *s, int role, int count, int item_size) {
     if (!s->prefetches) return;
     /* Over short rows, a main pass fetches all of the inputs and a map all of the output. */
