@@ -149,3 +149,16 @@ def test_gradient_of_a_mean_with_broadcast_weights(dtype, rng):
         exact = 2 * (pred - target) * spread / spread.sum(dtype=np.longdouble)
         gradient = fl.value_and_grad(fl.mse_loss)(pred, target, sample_weight=weights)[1]
         assert_close(gradient, exact, RELATIVE[dtype])
+
+
+@pytest.mark.parametrize("width", [3, 20, 101, 700])
+def test_a_hinge_that_is_met_costs_exactly_nothing(width, isa, dtype, rng):
+    """The target's own term is added and taken off again, unless a score is not finite."""
+    scores, labels = rng.standard_normal((40, width)).astype(dtype), rng.integers(0, width, 40)
+    scores[range(40), labels] = rng.choice([10, 1e7, 1e30, np.inf], 40)
+    for margin in (0.0, 0.1, 1.0):
+        for layout in (contiguous, fortran):
+            losses = fl.multiclass_hinge_loss(
+                layout(scores), labels, margin=margin, reduction="none"
+            )
+            np.testing.assert_array_equal(losses, 0)

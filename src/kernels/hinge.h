@@ -56,9 +56,12 @@ INLINE vec with_masked_target(vec loss, target_class target) {
     return choose(is_nan(target.score), target.score, loss);
 }
 
+INLINE vec excess_over(vec x, vec score, const settings *set) {
+    return vmax(ZERO, (x - score) + set->option[0]);
+}
+
 INLINE vec excess_at(item at, target_class target, const settings *set) {
-    return keep(differs(at.column, target.label),
-                vmax(ZERO, (at.x - target.score) + set->option[0]));
+    return keep(differs(at.column, target.label), excess_over(at.x, target.score, set));
 }
 
 typedef struct {
@@ -94,10 +97,19 @@ REDUCTION(hinge_costs, READS_X | MAIN_PASS, target_class, "+", sum) {
     total->sum += hinge_cost(excess_at(at, given, set), set);
 }
 
+REDUCTION(every_excess, READS_X | LIGHT_PASS, vec, "+", sum) {
+    total->sum += excess_over(at.x, given, set);
+}
+
 /* Weston-Watkins: the sum over the other classes. */
 ROW_KERNEL(hinge_sum, CHEAP) {
     target_class target = target_of(b);
-    vec loss = hinge_costs(b, unmasked(target)).sum;
+    /* Adding the target's own term and taking it off again costs half as much as leaving it out.
+     * It rounds as adding the margin does, but fails for a score that is not finite. */
+    vec loss = splat(NOT_A_NUMBER);
+    if (!set->option[1]) loss = every_excess(b, target.score).sum - excess_over(ZERO, ZERO, set);
+    if (any_live(b, ~is_finite(loss)))
+        loss = choose(is_finite(loss), loss, hinge_costs(b, unmasked(target)).sum);
     if (set->has_output) write_hinge_gradient(b, unmasked(target), ZERO, false);
     return with_masked_target(loss, target);
 }
