@@ -78,6 +78,7 @@ INLINE void each_element(worker *w, element_formula *formula, bool with_gradient
     for (int64_t j = 0, rows = w->rows; j < rows;) {
         vec chain = ZERO, weight_chain = ZERO;
         for (int64_t end = min_of(rows, j + FLAT_CHAIN); j < end; j += FLAT_GROUP) {
+            OPAQUE(j); /* or each address gets a counter of its own, on the stack */
             item items[GROUP];
             outcomes group;
             read_items(&s, j, GROUP, ZERO, items);

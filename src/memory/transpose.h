@@ -4,7 +4,7 @@
 
 INLINE void load_columns(const char *rows, int64_t stride, vec x[QUAD]) {
     UNROLLED(i, QUAD) {
-        __asm__("" : "+r"(rows)); /* or the compiler keeps a pointer for each row, on the stack */
+        OPAQUE(rows); /* or the compiler keeps a pointer for each row, on the stack */
         x[i] = load_quads(rows, QUAD * stride), rows += stride;
     }
     transpose_quads(x);

@@ -10,6 +10,7 @@
 #define ROLLED _Pragma("GCC unroll 1")
 #define HALVING(half, count)                                                                       \
     _Pragma("GCC unroll 4") for (int half = (count) / 2; half > 0; half /= 2)
+#define OPAQUE(variable) __asm__("" : "+r"(variable)) /* hides its value from the optimiser */
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
 #if FL_BITS == 32
