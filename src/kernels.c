@@ -55,7 +55,9 @@ static const kernel *const KERNELS[] = {
     &squared_error_kernel,
     &huber_kernel,
     &gaussian_nll_kernel,
-    &penalty_1_kernel, &penalty_2_kernel, &penalty_p_kernel,
+    &penalty_1_kernel,
+    &penalty_2_kernel,
+    &penalty_p_kernel,
     &score_kernel,
     &compare_kernel,
 };
