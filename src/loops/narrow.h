@@ -10,13 +10,12 @@ static void move_narrow(worker *w, int role) {
 }
 
 /* For passes that transpose: the rows themselves if they are reals in whole batches, or a copy. */
-INLINE void open_rows(worker *w, int role) {
+INLINE void open_rows(worker *w, int role, char *memory, bool is_whole) {
     const plan *p = w->plan;
     const operand *array = &p->operands[role];
     stream *s = &w->window.streams[role];
-    const run down = run_at(&array->samples, w->first_row, w->rows);
-    s->at[0] = array->data + down.offset, s->step = down.stride;
-    if (has_native_rows(array) && down.length == w->rows && w->rows % LANES == 0) return;
+    s->at[0] = memory, s->step = sample_stride(array);
+    if (is_whole && has_native_rows(array)) return;
     s->at[0] = (char *)w->tiles[role], s->step = p->width * sizeof(real);
     move_rows(array, w->first_row, w->rows, p->width, w->tiles[role]);
     for (int i = w->rows * p->width; i < round_up(w->rows, LANES) * p->width; i += LANES)
@@ -29,15 +28,15 @@ INLINE void open_narrow_stream(worker *w, int role) {
     stream *s = &w->window.streams[role];
     const run down = run_at(&array->samples, w->first_row, w->rows);
     char *memory = array->data + down.offset;
-    const bool in_place =
-        down.length == w->rows && w->rows % LANES == 0 && has_native_columns(array);
+    const bool is_whole = down.length == w->rows && w->rows % LANES == 0; /* batches, in one run */
+    const bool in_place = is_whole && has_native_columns(array);
     open_stream(&w->window, role, array, in_place);
     aim_prefetch(&w->window, role, array, (uintptr_t)memory + w->rows * down.stride,
                  down.stride ? class_stride(array) * (lies_in_rows(array) ? LANES : 1) : 0);
+    s->ahead_row_step = LANES * down.stride;
+    if (p->loads_transposed) return open_rows(w, role, memory, is_whole);
     s->at[0] = in_place ? memory : (char *)w->tiles[role];
     s->step = in_place ? class_stride(array) : p->tile_rows * (int)sizeof(real);
-    s->ahead_row_step = LANES * down.stride;
-    if (p->loads_transposed) return open_rows(w, role);
     if (in_place || role == FL_OUT) return;
 
     move_narrow(w, role);
