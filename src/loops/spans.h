@@ -45,11 +45,12 @@ INLINE void start_totals(const sweep *s, running_totals *totals) {
     for (int c = 0; c < s->count; c++) clear_running(s->calls[c]->pass->folds, totals[c]);
 }
 
+INLINE int stripes_of(const sweep *s) { return s->calls[0]->glances ? 1 : s->lead->plan->stripes; }
+
 static void run_stripe(worker *w, const sweep *s, int stripe, running_totals *totals) {
     const plan *p = w->plan;
-    const int64_t end = stripe + 1 < p->stripes && !s->calls[0]->glances
-                            ? (stripe + 1) * p->stripe_columns
-                            : columns_for(p, s->calls[0]);
+    const int64_t end =
+        stripe + 1 < stripes_of(s) ? (stripe + 1) * p->stripe_columns : columns_for(p, s->calls[0]);
     const int longest_span = p->span + (p->traversal == ALONG ? LANES - 1 : 0);
     window *win = &w->window;
     start_totals(s, totals);
@@ -89,8 +90,7 @@ static void add_stripes(sweep *s, running_totals *whole) {
 
 static void run_sweep(sweep *s) {
     running_totals whole[MAX_ACROSS_GROUPS];
-    s->lead->plan->stripes == 1 || s->calls[0]->glances ? run_stripe(s->lead, s, 0, whole)
-                                                        : add_stripes(s, whole);
+    stripes_of(s) == 1 ? run_stripe(s->lead, s, 0, whole) : add_stripes(s, whole);
     for (int c = 0; c < s->count; c++)
         values_of(s->calls[c]->pass->folds, whole[c], s->calls[c]->totals);
 }
