@@ -108,8 +108,10 @@ ROW_KERNEL(hinge_sum, CHEAP) {
      * It rounds as adding the margin does, but fails for a score that is not finite. */
     vec loss = splat(NOT_A_NUMBER);
     if (!set->option[1]) loss = every_excess(b, target.score).sum - excess_over(ZERO, ZERO, set);
-    if (any_live(b, ~is_finite(loss)))
-        loss = choose(is_finite(loss), loss, hinge_costs(b, unmasked(target)).sum);
+    if (any_live(b, ~is_finite(loss))) {
+        batch others = only(b, ~is_finite(loss));
+        loss = choose(is_finite(loss), loss, hinge_costs(&others, unmasked(target)).sum);
+    }
     if (set->has_output) write_hinge_gradient(b, unmasked(target), ZERO, false);
     return with_masked_target(loss, target);
 }
