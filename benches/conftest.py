@@ -3,13 +3,25 @@ import time
 
 import pytest
 
-from fastloss.measure import seconds_per_call
+from fastloss.cli._bench.measure import seconds_per_call
 
 RATIOS = []
 
 
 @pytest.fixture
-def side_by_side(benchmark, request):
+def record(benchmark, request):
+    """Notes our time, and others' as multiples of it, for the summary and for report.py."""
+
+    def note(seconds, ratios, notes=None, call=lambda: None, rounds=1):
+        benchmark.extra_info |= {"ms": seconds * 1e3, "ratios": ratios, **(notes or {})}
+        RATIOS.append((request.node.name, seconds, ratios | (notes or {})))
+        return benchmark.pedantic(call, rounds=rounds, iterations=max(int(1e-3 / seconds), 1))
+
+    return note
+
+
+@pytest.fixture
+def side_by_side(record):
     """Benchmarks a call, and times others against it in alternation, since machines drift."""
 
     def run(ours, rounds=7, notes=None, pause=0, **others):
@@ -22,9 +34,7 @@ def side_by_side(benchmark, request):
         ratios = {
             name: round(seconds / own, 2) for name, seconds in zip(others, theirs, strict=True)
         }
-        benchmark.extra_info |= {"ms": own * 1e3, "ratios": ratios, **(notes or {})}
-        RATIOS.append((request.node.name, own, ratios | (notes or {})))
-        return benchmark.pedantic(ours, rounds=rounds, iterations=max(int(1e-3 / own), 1))
+        return record(own, ratios, notes, ours, rounds)
 
     return run
 

@@ -11,9 +11,9 @@ import numpy as np
 from limit import bind_workload_limit
 
 import fastloss as fl
-from fastloss._types import Array
-from fastloss.measure import peak_bytes, relative_error, sample_of, seconds_per_call
-from fastloss.workloads import Workload
+from fastloss._base.types import Array
+from fastloss.cli._bench.measure import peak_bytes, relative_error, sample_of, seconds_per_call
+from fastloss.cli._bench.workloads import Workload
 
 Call = Callable[[], Any] | None
 

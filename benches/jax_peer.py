@@ -8,9 +8,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from fastloss._arrays import BFLOAT16
-from fastloss._types import Array
-from fastloss.workloads import Workload
+from fastloss._base.arrays import BFLOAT16
+from fastloss._base.types import Array
+from fastloss.cli._bench.workloads import Workload
 
 
 def picked(x, labels, axis):

@@ -8,11 +8,11 @@ from collections.abc import Callable
 import native
 import numpy as np
 
-from fastloss._arrays import result_dtype
-from fastloss._core import empty_like
-from fastloss._types import Array
-from fastloss.measure import seconds_per_call
-from fastloss.workloads import SIGNATURES, TRANSFORMS, Workload
+from fastloss._base.arrays import result_dtype
+from fastloss._base.types import Array
+from fastloss._binding.arrays import empty_like
+from fastloss.cli._bench.measure import seconds_per_call
+from fastloss.cli._bench.workloads import SIGNATURES, TRANSFORMS, Workload
 
 
 def memory_of(array: Array) -> tuple[ctypes.c_void_p, ctypes.c_int64]:

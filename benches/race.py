@@ -21,7 +21,7 @@ from typing import Any
 import report
 import sweep
 
-from fastloss.workloads import STANDARD, Workload
+from fastloss.cli._bench.workloads import STANDARD, Workload
 
 HUGE_PAGES = {"THP_MEM_ALLOC_ENABLE": "1"}
 CONTENDERS = {

@@ -3,7 +3,7 @@
 import math
 import random
 
-from fastloss.workloads import SIGNATURES, TRANSFORMS, Workload
+from fastloss.cli._bench.workloads import SIGNATURES, TRANSFORMS, Workload
 
 # Widths on either side of these give full and nearly empty last vectors, batches and spans.
 SWITCHES = [4, 8, 16, 32, 40, 56, 64, 72, 128, 256, 512, 2048, 4096, 8192, 131072]

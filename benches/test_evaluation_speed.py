@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import fastloss as fl
-from fastloss.workloads import Workload
+from fastloss.cli._bench.workloads import Workload
 
 SHAPES = [(1024, 50257), (50000, 1000)]
 

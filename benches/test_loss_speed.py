@@ -5,8 +5,8 @@ import dataclasses
 import pytest
 
 import fastloss as fl
-from fastloss.measure import relative_error, sample_of
-from fastloss.workloads import STANDARD, Workload
+from fastloss.cli._bench.measure import relative_error, sample_of
+from fastloss.cli._bench.workloads import STANDARD, Workload
 
 
 def bound(work):

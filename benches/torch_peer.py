@@ -8,9 +8,9 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from fastloss._arrays import BFLOAT16
-from fastloss._types import Array
-from fastloss.workloads import Workload
+from fastloss._base.arrays import BFLOAT16
+from fastloss._base.types import Array
+from fastloss.cli._bench.workloads import Workload
 
 
 def tensor(array: Array) -> torch.Tensor:

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 import fastloss as fl
-from fastloss.measure import seconds_per_call
+from fastloss.cli._bench.measure import seconds_per_call
 
 rng = np.random.default_rng(0)
 logits = 3 * rng.standard_normal((20_000, 1000), np.float32)

@@ -9,7 +9,7 @@ import language_model
 import torch.nn.functional as F
 
 import fastloss as fl
-from fastloss.measure import peak_bytes, seconds_per_call
+from fastloss.cli._bench.measure import peak_bytes, seconds_per_call
 
 model, inputs, labels = language_model.load()
 logits = model(**inputs).logits[:, :-1]  # not contiguous: torch must copy it, and fastloss does not

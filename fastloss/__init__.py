@@ -1,38 +1,69 @@
 """Fast, numerically stable losses for NumPy arrays and CPU tensors."""
 
 from . import reference
-from ._binary import (
+from ._binding.runtime import get_num_threads, info, set_num_threads
+from ._losses.binary import (
     binary_cross_entropy,
     binary_cross_entropy_with_logits,
     log_sigmoid,
     logit,
     sigmoid,
 )
-from ._cross_entropy import cross_entropy, cross_entropy_with_probs, nll_loss
-from ._entropy import entropy, entropy_with_logits
-from ._gradients import value_and_grad
-from ._hinge import hinge_loss, multiclass_hinge_loss
-from ._kl import kl_divergence, kl_divergence_with_logits
-from ._norms import distance, lp_penalty, norm
-from ._regression import gaussian_nll_loss, huber_loss, mae_loss, mse_loss, rmse_loss
-from ._runtime import get_num_threads, info, set_num_threads
-from ._softmax import log_softmax, logsumexp, softmax
+from ._losses.cross_entropy import (
+    cross_entropy,
+    cross_entropy_with_probs,
+    linear_cross_entropy,
+    nll_loss,
+)
+from ._losses.entropy import entropy, entropy_with_logits
+from ._losses.gradients import value_and_grad
+from ._losses.hinge import hinge_loss, multiclass_hinge_loss
+from ._losses.kl import kl_divergence, kl_divergence_with_logits
+from ._losses.linear import LinearLogits
+from ._losses.norms import distance, lp_penalty, norm
+from ._losses.regression import gaussian_nll_loss, huber_loss, mae_loss, mse_loss, rmse_loss
+from ._losses.selection import TopK, log_probs, top_k
+from ._losses.softmax import log_softmax, logsumexp, softmax
 from ._version import __version__
 from .evaluation import (
+    BinaryEvaluation,
+    BinaryEvaluationResult,
     Comparison,
+    ComparisonResult,
     Evaluation,
+    EvaluationResult,
+    LogitsWriter,
+    PerClass,
+    RegressionEvaluation,
+    RegressionEvaluationResult,
+    Reliability,
     Scores,
+    Totals,
     compare,
     evaluate,
+    evaluate_binary,
+    evaluate_regression,
     fit_temperature,
-    linear_cross_entropy,
+    open_logits,
     score,
 )
 
 __all__ = [
+    "BinaryEvaluation",
+    "BinaryEvaluationResult",
     "Comparison",
+    "ComparisonResult",
     "Evaluation",
+    "EvaluationResult",
+    "LinearLogits",
+    "LogitsWriter",
+    "PerClass",
+    "RegressionEvaluation",
+    "RegressionEvaluationResult",
+    "Reliability",
     "Scores",
+    "TopK",
+    "Totals",
     "__version__",
     "binary_cross_entropy",
     "binary_cross_entropy_with_logits",
@@ -43,6 +74,8 @@ __all__ = [
     "entropy",
     "entropy_with_logits",
     "evaluate",
+    "evaluate_binary",
+    "evaluate_regression",
     "fit_temperature",
     "gaussian_nll_loss",
     "get_num_threads",
@@ -52,6 +85,7 @@ __all__ = [
     "kl_divergence",
     "kl_divergence_with_logits",
     "linear_cross_entropy",
+    "log_probs",
     "log_sigmoid",
     "log_softmax",
     "logit",
@@ -62,11 +96,13 @@ __all__ = [
     "multiclass_hinge_loss",
     "nll_loss",
     "norm",
+    "open_logits",
     "reference",
     "rmse_loss",
     "score",
     "set_num_threads",
     "sigmoid",
     "softmax",
+    "top_k",
     "value_and_grad",
 ]

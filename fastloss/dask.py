@@ -2,28 +2,26 @@
 
 import functools
 import inspect
-import math
-import warnings
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
 
-import fastloss as fl
+from ._base.errors import BadValueError, shape_mismatch, target_mismatch
+from ._base.extras import require
+from ._base.slices import broadcast
+from ._base.types import Array, Input
+from ._binding.arrays import as_array
+from ._binding.chunks import as_dask, chunked_as, with_whole_rows
+from ._binding.options import axis_index
+from ._binding.total import Total
+from ._losses.declaration import Declaration, declaration_of
 
-from ._arrays import widen
-from ._chunks import as_dask, chunked_as, da, with_whole_rows
-from ._core import as_array, axis_index
-from ._cross_entropy import weight_of_samples
-from ._domains import BadValueError
-from ._errors import shape_mismatch
-from ._slices import broadcast
-from ._types import Array, Input
+da = require("dask.array", "dask")
 
 __all__ = ["apply"]
 
 Options = dict[str, Any]
-_ARRAY_OPTIONS = ("var", "pos_weight", "sample_weight")
 
 
 def apply(loss: Callable[..., Any], *arrays: Input, **options: Any) -> Any:
@@ -31,12 +29,13 @@ def apply(loss: Callable[..., Any], *arrays: Input, **options: Any) -> Any:
 
     A mean is the total loss over the total weight, never a mean of the chunks' means.
 
+    >>> import fastloss as fl
     >>> logits = da.zeros((6, 4), chunks=(4, 3))
     >>> print(apply(fl.cross_entropy, logits, [0, 1, 2, 3, 0, 1]).compute().round(6))
     1.386294
     """
-    name = getattr(loss, "__name__", "")
-    if name not in fl.reference.__all__ or loss is not getattr(fl, name):
+    declaration = declaration_of(loss)
+    if declaration is None:
         raise TypeError(f"loss is {loss!r}; expected one of fastloss's losses, norms or transforms")
     bound = inspect.signature(loss).bind(*arrays, **options)
     bound.apply_defaults()
@@ -44,27 +43,41 @@ def apply(loss: Callable[..., Any], *arrays: Input, **options: Any) -> Any:
     if options.pop("out", None) is not None:
         raise TypeError("out is not available for Dask arrays")
     if options.get("class_weight") is not None:
-        options["class_weight"] = as_array(options["class_weight"], "class_weight")
+        options["class_weight"] = as_array(options["class_weight"], "class_weight").copy()
 
-    names = [key for key, p in bound.signature.parameters.items() if p.default is p.empty]
-    names += [key for key in _ARRAY_OPTIONS if type(options.get(key)) not in (type(None), float)]
-    inputs = {key: as_dask(options.pop(key), key) for key in names}
-    if loss is fl.rmse_loss:
-        return da.sqrt(apply(fl.mse_loss, **inputs, **options))
-    if loss is fl.distance:
+    parameters = bound.signature.parameters
+    names = [name for name, _ in declaration.arguments] + ["sample_weight"]
+    required = [
+        name
+        for name in names
+        if name in parameters and parameters[name].default is inspect.Parameter.empty
+    ]
+    given = [
+        name
+        for name in names
+        if name not in required and type(options.get(name)) not in (type(None), float)
+    ]
+    inputs = {name: as_dask(options.pop(name), name) for name in required + given}
+    if declaration.broadcasts:
         inputs = dict(zip(inputs, da.broadcast_arrays(*inputs.values()), strict=True))
-    call = _BlockCall(loss, inputs, options)
-    if loss in (fl.norm, fl.distance, fl.logsumexp):
-        return call.reduce_twice()
-    if loss is fl.lp_penalty or options.get("reduction", "none") != "none":
-        return call.total()
+    call = _BlockCall(loss, inputs, options, given)
+    if declaration.combine:
+        return call.reduce_twice(*declaration.combine(options), bool(declaration.differentiable))
+    if declaration.finish or options.get("reduction", "none") != "none":
+        return call.total(declaration)
     return call.per_sample()
 
 
 class _BlockCall:
     """A loss on corresponding blocks. Every input is lined up with the first one's axes."""
 
-    def __init__(self, loss: Callable[..., Any], inputs: dict[str, Any], options: Options) -> None:
+    def __init__(
+        self,
+        loss: Callable[..., Any],
+        inputs: dict[str, Any],
+        options: Options,
+        broadcast_inputs: Collection[str] = (),
+    ) -> None:
         self.loss, self.options, self.inputs = loss, options, inputs
         self.first = x = next(iter(inputs.values()))
         axis = options.get("axis", ())
@@ -72,35 +85,40 @@ class _BlockCall:
         self.class_axes = tuple(sorted(axis_index(each, x.ndim) for each in listed))
         self.has_labels = "ignore_index" in options and inputs["target"].ndim < x.ndim
         self.per_sample_inputs = {"sample_weight", *["target"] * self.has_labels}
-        self._line_up()
+        self._line_up(broadcast_inputs)
         self.dtype = self._probe()
 
     def _of_samples(self, by_axis: Sequence[Any]) -> tuple[Any, ...]:
         return tuple(each for axis, each in enumerate(by_axis) if axis not in self.class_axes)
 
-    def _line_up(self) -> None:
+    def _line_up(self, broadcast_inputs: Collection[str]) -> None:
         first, *others = self.inputs
         shape = self.first.shape
         for name in others:
             array, is_per_sample = self.inputs[name], name in self.per_sample_inputs
             expected = self._of_samples(shape) if is_per_sample else shape
-            if name in _ARRAY_OPTIONS:
+            if name in broadcast_inputs:
                 self.inputs[name] = broadcast(array, expected, name, leading=is_per_sample)
+            elif array.shape != expected and is_per_sample:
+                raise target_mismatch((first, name), shape, array.shape, self.class_axes[0], True)
             elif array.shape != expected:
-                raise shape_mismatch(
-                    (first, name), shape, array.shape, expected if is_per_sample else None
-                )
+                raise shape_mismatch((first, name), shape, array.shape)
 
     def _probe(self) -> np.dtype[Any]:
         """Runs one sample, so that a bad option fails now and not in a worker."""
-        whole = self.class_axes if "class_weight" in self.options else ()
-        row = [size if axis in whole else 1 for axis, size in enumerate(self.first.shape)]
+        widest = None if "class_weight" in self.options else 2
+        row = [
+            min(size, widest or size) if axis in self.class_axes else 1
+            for axis, size in enumerate(self.first.shape)
+        ]
         probes = {
-            name: np.zeros(self._of_samples(row), each.dtype)
+            name: np.full(self._of_samples(row), name != "target", each.dtype)
             if name in self.per_sample_inputs
             else np.ones(row, each.dtype)
             for name, each in self.inputs.items()
         }
+        if "ignore_index" in self.options and not self.has_labels:
+            probes["target"].flat[1:] = 0  # one-hot
         quiet = {"reduction": "sum"} if self.options.get("reduction") == "mean" else {}
         return np.asarray(self.loss(**probes, **self.options | quiet)).dtype
 
@@ -136,31 +154,30 @@ class _BlockCall:
         )
         return result.squeeze(dropped)
 
-    def total(self) -> Any:
+    def total(self, declaration: Declaration) -> Any:
         loss, ndim = self.loss, self.first.ndim
-        weigh = functools.partial(_total_weight, self.class_axes, self.has_labels)
-        as_sum = {"reduction": "sum"} if "reduction" in self.options else {}
+        total_of = declaration.total or (lambda **given: loss(**given | {"reduction": Total}))
+        finish = declaration.finish or getattr(Total, self.options["reduction"])
+        totals = self._map(
+            lambda given: np.full((1,) * ndim, total_of(**given)), range(ndim), object
+        )
+        return totals.rechunk(-1).map_blocks(
+            lambda parts: finish(sum(np.ravel(parts), Total())),
+            drop_axis=range(ndim),
+            dtype=np.float64,
+            meta=np.empty((), np.float64),
+        )
 
-        def loss_and_weight(given: Options) -> Array:
-            return np.full((1,) * ndim, complex(loss(**given | as_sum), weigh(given)))
-
-        # The two parts of a complex number carry both sums through Dask's own tree.
-        sums = self._map(loss_and_weight, range(ndim), complex).sum()
-        is_mean = self.options.get("reduction") == "mean"
-        return sums.map_blocks(_mean, dtype=float) if is_mean else sums.real
-
-    def reduce_twice(self) -> Any:
-        """A norm is the norm of its blocks' norms, and likewise logsumexp, so rows stay chunked."""
+    def reduce_twice(self, combine: Callable[..., Any], options: Any, is_loss: bool) -> Any:
+        """Reduces blocks and then their results, so that rows stay chunked."""
         loss, axes, keepdims = self.loss, self.class_axes, self.options["keepdims"]
         ndim = self.first.ndim
-        is_scalar = loss is not fl.logsumexp and len(axes) == ndim and not keepdims
+        is_scalar = is_loss and len(axes) == ndim and not keepdims
 
         def partial(arguments: Options) -> Array:
             return np.array(loss(**arguments | {"keepdims": not is_scalar}), ndmin=ndim)
 
         parts = self._map(partial, axes, self.dtype, whole_rows=False)
-        options = {} if loss is fl.logsumexp else {"ord": self.options["ord"] or 1}
-        combine = fl.logsumexp if loss is fl.logsumexp else fl.norm
         second = _BlockCall(combine, {"x": parts}, options | {"axis": axes, "keepdims": True})
         result = second._map(lambda given: np.asarray(combine(**given)), axes, self.dtype)
         return result if keepdims else result.squeeze(axes)
@@ -180,21 +197,3 @@ def _on_block(
         starts = [start for start, _ in block_info[0]["array-location"]]
         added = added_axes.get(error.args[0], ())
         raise error.moved_by([s for i, s in enumerate(starts) if i not in added]) from None
-
-
-def _total_weight(class_axes: tuple[int, ...], has_labels: bool, arguments: Options) -> float:
-    shape, weights = next(iter(arguments.values())).shape, arguments.get("sample_weight")
-    if has_labels:
-        names = "target", "axis", "class_weight", "ignore_index", "sample_weight"
-        shared: Options = {name: arguments.get(name) for name in names}
-        return float(weight_of_samples(shape, reduction="sum", **shared))
-    samples = math.prod(size for axis, size in enumerate(shape) if axis not in class_axes)
-    if weights is None or isinstance(weights, float):
-        return samples * (1.0 if weights is None else weights)
-    return float(widen(as_array(weights, "sample_weight")).sum(dtype=np.float64))
-
-
-def _mean(sums: complex) -> np.float64:
-    if not sums.imag:
-        warnings.warn("the mean of no samples is NaN", RuntimeWarning, stacklevel=1)
-    return np.float64(sums.real / sums.imag if sums.imag else math.nan)

@@ -45,6 +45,9 @@ typedef struct {
     int64_t strides[FL_MAX_AXES]; /* bytes along each axis of the job; 0 broadcasts */
 } fl_array;
 
+/* How the engine walks the arrays. Each has its file in engine/. */
+typedef enum { FL_ANY_ROUTE, FL_FLAT, FL_NARROW, FL_ALONG, FL_ACROSS } fl_route;
+
 typedef struct {
     int kernel;
     bool in_float64;
@@ -52,22 +55,27 @@ typedef struct {
     uint32_t class_axes; /* a bit per axis; the other axes count samples */
     uint32_t roles;      /* a bit per entry of `arrays` in use */
 
-    double options[FL_MAX_OPTIONS]; /* the kernel gives them their meaning */
-    double temperature, smoothing, ignore_index;
+    int64_t top_k; /* unless 0: no kernel, but the indices and log-probabilities of so many classes,
+                    * each contiguous from its per-sample result on, and that of the rest */
+    double options[FL_MAX_OPTIONS]; /* in the order of fl_option_names */
+    double order, temperature, smoothing, ignore_index;
     double weight_scale;   /* multiplies every sample weight */
     double gradient_scale; /* multiplies the gradient */
     int gradient_of;       /* FL_X or FL_Y */
     bool reuses_output;    /* the output's pages exist already, so stores may bypass the cache */
-    bool serial;
+    fl_route forced_route; /* for tests; taken if it can serve the job */
     bool (*interrupted)(void); /* asked on the calling thread, a few times a second */
 
-    double total, total_weight; /* written by fl_run */
+    /* Written by fl_run. */
+    double total, total_weight;
+    fl_route route;
+    const char *broken_rule; /* of formula/row.h */
 
     int64_t shape[FL_MAX_AXES];
     fl_array arrays[FL_ROLES];
 } fl_job;
 
-typedef enum { FL_OK, FL_BAD_VALUE, FL_INTERRUPTED, FL_NO_MEMORY } fl_status;
+typedef enum { FL_OK, FL_BAD_VALUE, FL_INTERRUPTED, FL_NO_MEMORY, FL_BROKEN_RULE } fl_status;
 
 static inline bool has_role(const fl_job *job, int role) { return job->roles >> role & 1; }
 
@@ -79,7 +87,44 @@ static inline void fl_start_job(fl_job *job, int kernel) {
 }
 
 fl_status fl_run(fl_job *job);
-int fl_find_kernel(const char *name); /* -1 if there is none */
+int fl_find_kernel(const char *name);    /* -1 if there is none */
+const char *fl_option_names(int kernel); /* separated by commas */
+
+/* A value per sample, contiguous and in native byte order. */
+typedef struct {
+    char *data; /* NULL: all are 1 */
+    fl_dtype dtype;
+    int item_size;
+} fl_values;
+
+/* Says where along one axis of a table a sample goes. An index beyond the axis means its last cell;
+ * a negative one or NaN skips the sample. */
+typedef struct {
+    fl_values values;
+    int64_t size;
+    double bins_per_unit; /* unless 0, cell i takes the values in (i, i + 1] / bins_per_unit */
+} fl_key;
+
+/* Sums weight^weight_power * (value - centre)^power over the samples whose weight is not 0. */
+typedef struct {
+    fl_values values;
+    const double *centres; /* NULL, or one for each cell along the first key */
+    int power, weight_power;
+    bool is_maximum; /* instead of a sum */
+} fl_column;
+
+enum { FL_MAX_KEYS = 4, FL_MAX_COLUMNS = 8, FL_MAX_CELLS = 1 << 26 };
+
+typedef struct {
+    int64_t count;
+    fl_values weights;
+    int key_count, column_count;
+    fl_key keys[FL_MAX_KEYS];
+    fl_column columns[FL_MAX_COLUMNS];
+    double *table; /* by column and then by each key; added to */
+} fl_tally;
+
+fl_status fl_run_tally(const fl_tally *job);
 
 const char *fl_available_isa(int rank); /* best first, then NULL */
 const char *fl_current_isa(void);
@@ -91,10 +136,7 @@ enum { FL_ALWAYS_MAPPED = 32 << 20 };
 /* Like malloc, but starts on a huge page, and fills the last one if that wastes under 1 MiB. */
 void *fl_allocate_huge_pages(size_t bytes);
 
-/* Call this before allocating results that will be freed together. The allocator would otherwise
- * return them to the system, and the next call would pay a fault for each page. */
-void fl_expect_to_free(size_t bytes);
-
 void fl_set_num_threads(int count);
+void fl_insist_on_team(bool insists); /* for tests: never fall back to one thread */
 int fl_get_num_threads(void);
 bool fl_has_openmp(void);

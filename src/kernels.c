@@ -1,8 +1,14 @@
 /* Every kernel, for one instruction set (FL_ISA) and one compute type (FL_BITS). */
-#define PASTE(isa, bits) fl_##isa##_##bits
-#define VARIANT(isa, bits) PASTE(isa, bits)
+#include "runtime/variant.h"
+
+/* A build for several architectures at once compiles each set for all of them. */
+#if defined(FL_FOR_X86) && !defined(__x86_64__) || defined(FL_FOR_ARM) && !defined(__aarch64__)
+typedef int nothing_for_this_architecture;
+#else
 
 #include "kernels/binary.h"
+#include "kernels/checks.h"
+#include "kernels/comparison.h"
 #include "kernels/cross_entropy.h"
 #include "kernels/cross_entropy_with_probs.h"
 #include "kernels/entropy.h"
@@ -14,63 +20,25 @@
 #include "kernels/regression.h"
 #include "kernels/scores.h"
 #include "kernels/softmax.h"
-#include "loops/run.h"
-#include "variant.h"
 
-/* Checks labels and weights and finds the mean's divisor, which a gradient needs in advance. */
-ROW_KERNEL(weigh, ROWS_UNREAD) { return (void)b, ZERO; }
+/* Last, so that a formula can use nothing but formula/. */
+#include "engine/run.h"
+#include "selection/top_k.h"
 
-ELEMENT_KERNEL(check_weights, CHEAP | NO_GRADIENT) { return (outcome){.bad = ~is_weight(at.x)}; }
-
-static const kernel *const KERNELS[] = {
-    &weigh_kernel,
-    &check_weights_kernel,
-    &softmax_kernel,
-    &log_softmax_kernel,
-    &logsumexp_kernel,
-    &weighted_logsumexp_kernel,
-    &cross_entropy_kernel,
-    &soft_cross_entropy_kernel,
-    &nll_kernel,
-    &soft_nll_kernel,
-    &cross_entropy_with_probs_kernel,
-    &soft_cross_entropy_with_probs_kernel,
-    &clipped_log_loss_kernel,
-    &sigmoid_kernel,
-    &log_sigmoid_kernel,
-    &logit_kernel,
-    &binary_cross_entropy_with_logits_kernel,
-    &binary_cross_entropy_kernel,
-    &entropy_kernel,
-    &entropy_with_logits_kernel,
-    &kl_divergence_kernel,
-    &kl_divergence_with_logits_kernel,
-    &relative_entropy_kernel,
-    &hinge_kernel,
-    &hinge_sum_kernel,
-    &hinge_max_kernel,
-    &norm_0_kernel,
-    &norm_1_kernel,
-    &norm_2_kernel,
-    &norm_p_kernel,
-    &norm_extreme_kernel,
-    &absolute_error_kernel,
-    &squared_error_kernel,
-    &huber_kernel,
-    &gaussian_nll_kernel,
-    &penalty_1_kernel,
-    &penalty_2_kernel,
-    &penalty_p_kernel,
-    &score_kernel,
-    &compare_kernel,
-};
+#if FL_BITS == 64
+#include "tally/tally.h"
+#else
+#define run_tally NULL
+#endif
 
 static int find_kernel(const char *name) {
-    for (size_t i = 0; i < sizeof KERNELS / sizeof *KERNELS; i++)
-        if (strcmp(KERNELS[i]->name, name) == 0) return i;
+    for (int i = 0; i < MAX_KERNELS; i++)
+        if (KERNELS[i] && strcmp(KERNELS[i]->name, name) == 0) return i;
     return -1;
 }
 
-static fl_status run_job(fl_job *job) { return run_kernel(job, KERNELS[job->kernel]); }
+static const char *option_names(int kernel) { return KERNELS[kernel]->option_names; }
 
-const fl_variant VARIANT(FL_ISA, FL_BITS) = {run_job, find_kernel};
+const fl_variant FL_VARIANT(FL_ISA, FL_BITS) = {run_job, run_top_k, run_tally, find_kernel,
+                                                option_names};
+#endif

@@ -1,12 +1,12 @@
 """The table that every function joins with a row, and the means to check a row against truth."""
 
-import inspect
 from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
 
 import fastloss as fl
+from fastloss._losses.declaration import DECLARATIONS, Accuracy
 
 RELATIVE = {np.float32: 1e-5, np.float64: 1e-13}
 SMALLEST = {np.float32: 1e-30, np.float64: 1e-290}
@@ -75,7 +75,6 @@ class Case:
     name: str
     makers: tuple
     options: dict = field(default_factory=dict)
-    subtracts: bool = False  # its error is relative to the operands
 
     def __str__(self):
         words = [self.name, *(maker.__name__ for maker in self.makers[1:])]
@@ -84,11 +83,24 @@ class Case:
         )
 
     @property
+    def declaration(self):
+        return DECLARATIONS[self.name]
+
+    @property
     def function(self):
-        return getattr(fl, self.name)
+        return self.declaration.function
+
+    @property
+    def domains(self):
+        return [argument.domain for argument in self.declaration.arguments]
+
+    @property
+    def narrowest(self):
+        """Most losses refuse a single class."""
+        return 2 if self.takes("axis") and self.takes("reduction") and len(self.makers) > 1 else 1
 
     def takes(self, option):
-        return option in inspect.signature(self.function).parameters
+        return self.declaration.takes(option)
 
     def arrays(self, rng, shape, dtype):
         made = [make(rng, shape) for make in self.makers]
@@ -108,12 +120,12 @@ class Case:
         """Holds a result to the promised accuracy."""
         if result is None:
             result = self.function(*arrays, **options)
-        is_kl = self.name == "kl_divergence_with_logits"
-        of_probabilities = self.name in ("kl_divergence", "entropy", "cross_entropy_with_probs")
+        is_kl = self.declaration.accuracy is Accuracy.OF_DIVERGENCE
+        of_probabilities = self.declaration.accuracy is Accuracy.OF_PROBABILITIES
         relative, exact = (OF_KL if is_kl else RELATIVE)[dtype], self.exact(arrays, options)
         # Below this size, the error is relative to it instead of to the result.
         floor = 1e-9 if is_kl else SMALLEST[dtype]
-        if self.subtracts:
+        if self.declaration.accuracy is Accuracy.OF_OPERANDS:
             floor = largest_operands(arrays, options, np.shape(exact))
         absolute = relative * np.maximum(floor - np.abs(exact), 0)
         if of_probabilities:
@@ -149,7 +161,7 @@ CASES = [
     Case("log_softmax", (logits,), {"temperature": 0.7}),
     Case("softmax", (logits,)),
     Case("softmax", (logits,), {"temperature": 3.0}),
-    Case("logsumexp", (logits,), subtracts=True),
+    Case("logsumexp", (logits,)),
     Case("sigmoid", (logits,)),
     Case("log_sigmoid", (logits,)),
     Case("logit", (unit,)),
@@ -189,30 +201,26 @@ CASES = [
     Case("entropy", (distributions,)),
     Case("entropy_with_logits", (logits,)),
     Case("entropy_with_logits", (logits,), {"temperature": 0.6}),
-    Case("multiclass_hinge_loss", (normal, some_ignored), subtracts=True),
-    Case(
-        "multiclass_hinge_loss", (normal, one_hot), {"squared": True, "margin": 0.5}, subtracts=True
-    ),
-    Case("multiclass_hinge_loss", (normal, labels), {"variant": "max"}, subtracts=True),
+    Case("multiclass_hinge_loss", (normal, some_ignored)),
+    Case("multiclass_hinge_loss", (normal, one_hot), {"squared": True, "margin": 0.5}),
+    Case("multiclass_hinge_loss", (normal, labels), {"variant": "max"}),
     Case(
         "multiclass_hinge_loss",
         (normal, labels),
         {"variant": "max", "squared": True},
-        subtracts=True,
     ),
-    Case("hinge_loss", (normal, bits), subtracts=True),
-    Case("hinge_loss", (normal, bits), {"squared": True, "margin": 2.0}, subtracts=True),
+    Case("hinge_loss", (normal, bits)),
+    Case("hinge_loss", (normal, bits), {"squared": True, "margin": 2.0}),
     *(Case("norm", (normal,), {"ord": p}) for p in (0, 1, 2, 2.5, 0.5, 30, -1.5, np.inf, -np.inf)),
     *(Case("distance", (normal, normal), {"ord": p}) for p in (1, 2, 3, np.inf)),
     Case("mae_loss", (normal, normal)),
     Case("mse_loss", (normal, normal)),
     Case("rmse_loss", (normal, normal)),
     Case("huber_loss", (normal, normal), {"delta": 1.5}),
-    Case("gaussian_nll_loss", (normal, normal), subtracts=True),
-    Case("gaussian_nll_loss", (normal, normal, variances), subtracts=True),
+    Case("gaussian_nll_loss", (normal, normal)),
+    Case("gaussian_nll_loss", (normal, normal, variances)),
     *(Case("lp_penalty", (normal,), {"p": p, "strength": 0.25}) for p in (0, 1, 1.5, 2)),
 ]
-TRANSFORMS = ("log_softmax", "softmax", "sigmoid", "log_sigmoid", "logit")
 
 
 def each_case(condition=lambda case: True):
@@ -220,8 +228,20 @@ def each_case(condition=lambda case: True):
 
 
 def has_gradient(case):
-    return case.name not in (*TRANSFORMS, "logsumexp")
+    return bool(case.declaration.differentiable)
 
 
 def is_per_sample(case):
-    return case.name not in ("rmse_loss", "lp_penalty")
+    return case.declaration.finish is None
+
+
+def argnums(case):
+    return range(len(case.declaration.differentiable))
+
+
+def is_transform(case):
+    return case.declaration.is_transform
+
+
+def takes_several_axes(case):
+    return case.takes("axis") and not case.takes("reduction")

@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 
 import fastloss as fl
-from fastloss import _core
+from fastloss._binding import core
 
 FORCED = os.environ.get("FASTLOSS_ISA")
 
 
 @pytest.fixture(params=[FORCED] if FORCED else fl.info()["available_isas"])
 def isa(request):
-    before = _core.current_isa()
-    assert _core.select_isa(request.param)
+    before = core.current_isa()
+    assert core.select_isa(request.param)
     yield request.param
-    _core.select_isa(before)
+    core.select_isa(before)
 
 
 @pytest.fixture(params=[np.float32, np.float64], ids=["f32", "f64"])
@@ -34,5 +34,13 @@ def torch():
 
 @pytest.fixture
 def set_threads():
+    core.insist_on_team(True)  # which may have more threads than there are cores
     yield fl.set_num_threads
-    _core.set_num_threads(0)
+    core.insist_on_team(False)
+    core.set_num_threads(0)
+
+
+@pytest.fixture
+def small_parts(monkeypatch):
+    monkeypatch.setattr("fastloss.evaluation._samples.MAX_SAMPLES", 7)
+    monkeypatch.setattr("fastloss.evaluation._samples.MAX_ELEMENTS", 63)

@@ -5,16 +5,25 @@ import inspect
 import mpmath
 import numpy as np
 import pytest
-from cases import CASES, assert_close, each_case, is_per_sample, labels, some_ignored
+from cases import (
+    CASES,
+    assert_close,
+    each_case,
+    is_per_sample,
+    labels,
+    some_ignored,
+    takes_several_axes,
+)
 from layouts import LAYOUTS, class_axis_second, fortran, padded
 
 import fastloss as fl
+from fastloss._losses.declaration import DECLARATIONS
 
 SUMS = {np.float32: 1e-6, np.float64: 1e-14}
 
 
 def test_every_twin_has_a_row_and_the_same_signature():
-    assert {case.name for case in CASES} == set(fl.reference.__all__)
+    assert {case.name for case in CASES} == set(DECLARATIONS) <= set(fl.reference.__all__)
     for name in fl.reference.__all__:
         ours, twin = (inspect.signature(getattr(module, name)) for module in (fl, fl.reference))
         assert ours.parameters == twin.parameters
@@ -23,7 +32,7 @@ def test_every_twin_has_a_row_and_the_same_signature():
 @each_case()
 def test_every_width(case, isa, dtype, rng):
     for width in [
-        *range(1, 100),
+        *range(case.narrowest, 100),
         127,
         128,
         129,
@@ -50,15 +59,7 @@ def test_no_samples_and_no_classes(case, isa, dtype):
     for shape in [(0, 5), (0, 50), (3, 0, 4)]:
         arrays, options = [np.ones(shape, dtype) for _ in case.makers], case.keywords(shape)
         assert case.function(*arrays, **options).shape == case.exact(arrays, options).shape
-    if case.name in (
-        "log_softmax",
-        "softmax",
-        "logsumexp",
-        "norm",
-        "distance",
-        "sigmoid",
-        "mse_loss",
-    ):
+    if takes_several_axes(case) or not case.takes("axis"):
         case.check([np.ones((3, 0), dtype) for _ in case.makers], case.keywords((3, 0)), dtype)
 
 
@@ -89,7 +90,7 @@ def test_class_axis_in_the_middle(case, isa, dtype, rng):
     case.check(moved, options | {"axis": 1}, dtype)
 
 
-@each_case(lambda case: case.name in ("log_softmax", "softmax", "logsumexp", "norm", "distance"))
+@each_case(takes_several_axes)
 @pytest.mark.parametrize("axis", [None, (), (0, 2), (1, 2), (-1, 0, 1), 0])
 def test_several_axes(case, axis, dtype, rng):
     for shape in [(3, 4, 5), (40, 6, 50)]:

@@ -5,7 +5,7 @@ import mmap
 
 import numpy as np
 import pytest
-from cases import TRANSFORMS, each_case, has_gradient
+from cases import each_case, has_gradient, is_transform
 
 import fastloss as fl
 
@@ -43,7 +43,7 @@ def place(x, memory, at_end, order):
 def test_no_access_past_either_end(case, stored, isa, rng, fenced):
     dtype = np.promote_types(stored, np.float32)
     for shape in [
-        (1, 1),
+        (1, case.narrowest),
         (16, 2),
         (32, 3),
         (17, 3),
@@ -65,7 +65,7 @@ def test_no_access_past_either_end(case, stored, isa, rng, fenced):
                 result = fl.value_and_grad(case.function, out=out)(*placed, **options)[0]
             else:
                 result = case.function(
-                    *placed, **options, **{"out": out} if case.name in TRANSFORMS else {}
+                    *placed, **options, **{"out": out} if is_transform(case) else {}
                 )
         case.check(arrays, options, dtype.type, result)
 

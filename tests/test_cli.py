@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from test_evaluation import batch
 
 import fastloss as fl
 from fastloss.cli import main
-from fastloss.workloads import Workload
+from fastloss.cli._bench.workloads import Workload
 
 
 @pytest.fixture
@@ -38,21 +39,38 @@ def test_evaluate(files, capsys):
             printed(capsys, f"evaluate {names} --top-k 2 --temperature 2 --json")
             == expected.to_dict()
         )
+    for line in ("--top-k 2 x.npy labels.npy", "x.npy --top-k 2 labels.npy"):
+        assert printed(capsys, f"evaluate {line} --temperature 2 --json") == expected.to_dict()
     assert printed(capsys, "evaluate x.npy labels.npy") == f"{fl.evaluate(x, labels)}\n"
 
 
-def test_the_commands_of_the_manual(files, capsys, monkeypatch):
+def test_the_commands_of_the_manual(files, capsys, monkeypatch, rng):
     x, y, labels = files
     save_file = pytest.importorskip("safetensors.numpy").save_file
-    pytest.importorskip("matplotlib")
+    pd = pytest.importorskip("pandas")
+    pytest.importorskip("matplotlib"), pytest.importorskip("duckdb")
     save_file({"logits": x}, "a.safetensors"), save_file({"logits": y}, "b.safetensors")
-    np.save("logits", x), np.savez("data", labels=labels)
+    save_file({"logits": rng.standard_normal((1, 9, 50304), np.float32)}, "logits.safetensors")
+    np.save("logits", x), np.save("probs", fl.softmax(x)), np.savez("data", labels=labels)
+    np.save("ids", np.arange(9)[None]), np.save("attention", np.ones((1, 9), int))
+    p, bits = rng.random(50), rng.integers(0, 2, 50)
+    pd.DataFrame({"score": p, "clicked": bits, "w": p, "country": "NO"}).to_parquet(
+        "clicks.parquet"
+    )
+    pd.DataFrame({"p_cat": p, "p_dog": 1 - p, "animal": np.array(["cat", "dog"])[bits]}).to_csv(
+        "run.csv"
+    )
+    pd.DataFrame({"predicted": p, "actual": bits, "old": 0.5}).to_csv("prices.csv")
+    for folder, logits in {"fp32": x, "int8": y, "int4": 2 * y - x}.items():
+        with fl.LogitsWriter(folder) as writer:
+            writer.add(logits, labels)
     monkeypatch.setattr("fastloss.cli._bench.STANDARD", [Workload("cross_entropy", (32, 10))])
     root = Path(__file__).parent.parent
-    text = "".join((root / page).read_text("utf-8") for page in ("README.md", "docs/evaluation.md"))
-    lines = re.findall(r"(?m)(?:^|`)fastloss ((?:evaluate|compare|bench|info)[^`\n]*)", text)
-    np.save("a", x), np.save("b", y)
-    assert len(lines) >= 6
+    text = "".join(
+        page.read_text("utf-8") for page in (root / "README.md", *root.glob("docs/*.md"))
+    )
+    lines = re.findall(r"(?m)^fastloss ((?:evaluate|compare|bench|info)[^#\n]*)", text)
+    assert len(lines) >= 10
     assert all(printed(capsys, line) for line in lines)
 
 
@@ -73,6 +91,31 @@ def test_safetensors(files, capsys, tmp_path):
     (tmp_path / "cut.safetensors").write_bytes((tmp_path / "t.safetensors").read_bytes()[:-9])
     assert main(["evaluate", "cut.safetensors:x", "labels.npy"]) == 1
     assert "cannot read cut.safetensors" in capsys.readouterr().err
+    header = b'{"x":{"dtype":"F8_E4M3","shape":[2,2],"data_offsets":[0,4]}}'
+    (tmp_path / "f8.safetensors").write_bytes(len(header).to_bytes(8, "little") + header + bytes(4))
+    assert main(["evaluate", "f8.safetensors", "labels.npy"]) == 1
+    assert "'x' has dtype F8_E4M3" in capsys.readouterr().err
+
+
+def test_probabilities_shift_mask_and_vocabulary(files, capsys):
+    x, _, labels = files
+    mask, probs = labels != 3, fl.softmax(x)
+    np.save("mask", mask.astype(int)), np.save("padded", np.concatenate([probs, probs], -1))
+    line = "evaluate padded.npy labels.npy --probs --shift 1 --mask mask.npy --vocab-size 5 --json"
+    assert (
+        printed(capsys, line)
+        == fl.evaluate(probs, labels, kind="probs", shift=1, mask=mask).to_dict()
+    )
+
+
+def test_a_bad_instruction_set_takes_one_line():
+    command, environment = (
+        [sys.executable, "-m", "fastloss", "info"],
+        os.environ | {"FASTLOSS_ISA": "mmx"},
+    )
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "FASTLOSS_ISA is 'mmx'" in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -94,15 +137,28 @@ def test_plot(line, files, capsys, tmp_path):
         ("evaluate pickled.npz labels.npy", "cannot read pickled.npz"),
         ("evaluate missing.npy labels.npy", "missing.npy: no such file"),
         ("evaluate all.npz labels.npy", "it holds 'x', 'a:b'; pick one"),
-        ("evaluate x.npy y.npy", "target has shape (300, 100, 5); expected (300, 100)"),
+        ("evaluate x.npy y.npy", "target[0, 0] is not a one-hot row"),
         ("evaluate x.npy bad.npy", "target[290, 7] is 5"),
         ("compare x.npy labels.npy", "candidate has shape (300, 100)"),
         ("bench --only nothing", "no case"),
+        ("evaluate x.npy labels.npy --plot p.pgf", "such as .png"),
+        ("evaluate x.npy labels.npy --bins few", "invalid int value: 'few'"),
+        (
+            "evaluate x.npy labels.npy --threshold 0.3",
+            "--threshold does not apply to --task classes",
+        ),
+        ("evaluate x.npy", "x.npy brings no labels"),
+        ("evaluate void.npy labels.npy", "as when NumPy saves bfloat16"),
+        ("evaluate probs.npy labels.npy", "Pass --probs if so, or --logits"),
+        ("evaluate column.npy labels.npy", "use fastloss evaluate --task binary"),
+        ("evaluate x.npy labels.npy --mask labels.npy", "expected 0 or 1"),
     ],
 )
 def test_mistakes_take_one_line(line, message, files, capsys, tmp_path):
     files[2][290, 7] = 5
     np.save("bad", files[2])
+    np.save("void", np.zeros(3, "V2")), np.save("column", files[0][..., :1])
+    np.save("probs", fl.softmax(files[0]))
     np.save("pickled", np.array([{}]))
     np.savez("pickled", np.array([{}]))
     (tmp_path / "empty.npy").touch()

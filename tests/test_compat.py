@@ -186,6 +186,122 @@ def test_ufunc_out_and_attributes(rng):
     assert pickle.loads(pickle.dumps(our_scipy.logit)) is our_scipy.logit
 
 
+PLAIN = {
+    "expit": lambda x: 1 / (1 + np.exp(-x)),
+    "log_expit": lambda x: -np.log1p(np.exp(-x)),
+    "logit": lambda x: np.log(x) - np.log1p(-x),
+    "rel_entr": lambda x, y: x * np.log(x / y),
+}
+
+
+@pytest.mark.parametrize("name", PLAIN)
+def test_ufunc_features_against_a_plain_formula(name, dtype, rng):
+    """Any overlap, step and `where`. All of the memory is compared, so a stray write shows."""
+    ufunc = getattr(our_scipy, name)
+    for _ in range(150):
+        size = int(pick(rng, [6, 50, 200, 3000, 3000, 70_000]))
+        memory = rng.uniform(0.1, 0.9, 3 * size + 20).astype(dtype)
+
+        def draw_slice(size=size):
+            start, step = pick(rng, [0, 0, 1, 7, size // 3, size]), pick(rng, [1, 1, 1, 2, -1])
+            return (
+                slice(start + size, start, -1)
+                if step < 0
+                else slice(start, start + size * step, step)
+            )
+
+        *inputs, out = (draw_slice() for _ in range(ufunc.nin + 1))
+        where = pick(rng, [True, True, rng.random(size) < 0.7, rng.random(size) < 0.998])
+        expected = memory.copy()
+        np.copyto(
+            expected[out], PLAIN[name](*(np.float64(memory[each]) for each in inputs)), where=where
+        )
+        ufunc(*(memory[each] for each in inputs), out=memory[out], where=where)
+        np.testing.assert_allclose(
+            memory, expected, 20 * np.finfo(dtype).eps, 4 * np.finfo(dtype).eps
+        )
+
+
+def test_ufunc_methods_casts_and_orders(rng):
+    x = rng.uniform(0.4, 0.5, (3, 200))
+    for call in [
+        lambda m: m.rel_entr.outer(x[0], x[1]),
+        lambda m: m.rel_entr.reduce(x[:2]),
+        lambda m: m.rel_entr.accumulate(x[:2], axis=0),
+        lambda m: m.rel_entr.reduceat(x[:2].ravel(), np.arange(0, 400, 2)),
+        lambda m: m.rel_entr(x, x[:, :1], order="F"),
+        lambda m: m.expit(x.astype(">f4"), dtype="f8"),
+        lambda m: m.expit(x, signature="f->f"),
+        lambda m: m.logit(np.ma.masked_greater(x, 0.45)).filled(0),
+        lambda m: (m.expit.at(y := x[0].copy(), [0, 0, 5]), y)[1],
+    ]:
+        assert_same(call(our_scipy), call(special), float(np.finfo(call(special).dtype).eps))
+
+
+def test_scipy_s_error_state_is_kept():
+    with special.errstate(singular="raise", domain="raise"):
+        for function in (special.logit, our_scipy.logit):
+            with pytest.raises(special.SpecialFunctionError):
+                function(np.zeros(1000))
+
+
+def test_scikit_learn_s_warning_keeps_its_text():
+    with pytest.warns(UserWarning, match="values do not sum to one"):
+        our_sklearn.log_loss([0, 1], [[0.5, 0.3], [0.2, 0.7]])
+
+
+def test_subnormal_probabilities():
+    x = np.float32([0, -90])
+    assert np.log(our_scipy.softmax(x)[1]) == pytest.approx(-90, rel=1e-6)
+    assert np.log(our_scipy.expit(x.repeat(200))[-1]) == pytest.approx(-90, rel=1e-6)
+
+
+@pytest.mark.parametrize("name", ["roc_auc_score", "average_precision_score"])
+def test_ranking_scores(name):
+    def draw(rng):
+        y, count, classes, options = classification(rng)
+        options.pop("labels", None)
+        scores = pick(
+            rng,
+            [
+                rng.random(count),
+                np.round(rng.random(count), 1),
+                rng.integers(0, 3, count),
+                rng.random(count).astype("f4"),
+            ],
+        )
+        if rng.random() < 0.2:
+            y = rng.integers(0, 2, (count, classes))
+            scores = np.round(rng.random(y.shape), 1)
+        if name == "roc_auc_score":
+            options |= maybe(rng, max_fpr=[None, None, None, 0.5])
+        else:
+            options |= maybe(rng, pos_label=[1, 1, 0, "a", True])
+        options |= maybe(rng, average=["macro", "macro", "micro", "weighted", None, "?"])
+        return [y, contain(rng, spoil(rng, scores, 0.1))], options
+
+    differential(getattr(our_sklearn, name), getattr(metrics, name), draw)
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
+def test_columns_of_every_library_are_served(library, rng, monkeypatch):
+    module, y, p = pytest.importorskip(library), rng.integers(0, 2, 99), rng.random(99)
+    column = {
+        "pandas": lambda x: pd.Series(x).convert_dtypes(),
+        "polars": getattr(module, "Series", None),
+        "pyarrow": getattr(module, "array", None),
+    }[library]
+    monkeypatch.setattr("fastloss.compat._shared.NOT_SERVED", ())  # nothing goes to the original
+    for name in our_sklearn.__all__:
+        expected = getattr(metrics, name)(y, p, sample_weight=p)
+        found = getattr(our_sklearn, name)(column(y), column(p), sample_weight=column(p))
+        assert found == pytest.approx(expected, rel=1e-12)
+    words = np.array(["no", "yes"])[y]
+    for name in ("log_loss", "roc_auc_score"):
+        found = getattr(our_sklearn, name)(column(words.tolist()), column(p))
+        assert found == pytest.approx(getattr(metrics, name)(words, p), rel=1e-12)
+
+
 def test_entropy():
     def draw(rng):
         shape = pick(rng, SHAPES)

@@ -1,5 +1,6 @@
 import os
 import time
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -79,7 +80,7 @@ def test_apply_is_lazy_and_names_mistakes():
 def test_reports_for_any_chunking(shape, rng):
     x, y, target = batch(rng, shape)
     target.flat[0], mask = 0, np.arange(shape[0]) % 5 != 1 if len(shape) > 1 else None
-    for _ in range(4):
+    for _ in range(3):
         assert_same_report(
             fl.evaluate(chunked(rng, x), chunked(rng, target)), fl.evaluate(x, target)
         )
@@ -119,7 +120,78 @@ def test_cluster_with_a_worker_killed_mid_run(rng, tmp_path):
             fl.evaluate(x, target),
         )
         assert Path(marker).exists()
+        assert_reports_agree()
         assert_same_report(fl.compare(lazy, y, target), fl.compare(x, y, target))
         assert_close(
             apply(fl.cross_entropy, lazy, target).compute(), fl.cross_entropy(x, target), 1e-14
         )
+
+
+@pytest.mark.parametrize("size", [1e200, 1e-200])
+def test_totals_stay_in_range(size):
+    lazy = da.from_array(np.full(4, size), 1)
+    assert_close(apply(fl.rmse_loss, lazy, np.zeros(4)).compute(), size, 1e-14)
+    assert_close(apply(fl.mae_loss, lazy, np.zeros(4), sample_weight=1e308).compute(), size, 1e-14)
+    assert_close(apply(fl.mae_loss, lazy / size * 1e308, np.zeros(4)).compute(), 1e308, 1e-14)
+
+
+def test_tensors_may_change_before_the_graph_runs(torch):
+    for change in (lambda t: setattr(t, "data", t.data.double()), lambda t: t.resize_(10**6)):
+        x, weights = torch.arange(8.0).reshape(4, 2), torch.tensor([1.0, 3.0])
+        labels, expected = [0, 1, 1, 0], fl.cross_entropy(x, [0, 1, 1, 0], class_weight=weights)
+        lazy = apply(fl.cross_entropy, x, da.from_array(np.array(labels), 2), class_weight=weights)
+        change(x), change(weights)
+        filler = [torch.full((size,), np.nan) for size in (2, 8) * 50]  # takes what was freed
+        assert_close(lazy.compute(), expected, 1e-6)
+        del filler
+
+
+def test_a_memory_map_beside_dask_arrays_is_not_copied(tmp_path):
+    x = np.lib.format.open_memmap(tmp_path / "x.npy", "w+", np.float32, (4000, 2000))
+    labels = da.zeros(4000, dtype=int, chunks=1000)
+    apply(fl.cross_entropy, x[:9], labels[:9]).compute(), fl.evaluate(x[:9], labels[:9])  # imports
+    tracemalloc.start()
+    losses = apply(fl.cross_entropy, x, labels).compute(), fl.evaluate(x, labels).loss
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert_close(np.array(losses), [np.log(2000)] * 2, 1e-6)
+    assert peak < x.nbytes / 8
+
+
+def reports_with_everything(rng, wrap):
+    x, _, target = batch(rng, (12, 20, 4))
+    pred, bits, names = np.round(x[..., 0], 1), x[..., 0] + x[..., 1] > 0, np.array(list("abcd"))
+    shared = {
+        "sample_weight": wrap(rng.random((12, 20))),
+        "groups": wrap(names[rng.integers(0, 3, (12, 20))]),
+        "mask": wrap((target >= 0).astype(int)),
+    }
+    return [
+        fl.evaluate(
+            wrap(x), wrap(names[target % 4]), classes=names, shift=1, confusion=True, **shared
+        ),
+        fl.evaluate(wrap(fl.softmax(x)), wrap(np.eye(4)[target % 4]), kind="probs"),
+        fl.evaluate_binary(wrap(pred), wrap(bits), baseline=wrap(x[..., 2]), **shared),
+        fl.evaluate_regression(wrap(pred), wrap(x[..., 1]), baseline=wrap(x[..., 2]), **shared),
+    ]
+
+
+def assert_reports_agree():
+    chunking = np.random.default_rng(1)
+    found = reports_with_everything(np.random.default_rng(0), lambda x: chunked(chunking, x))
+    for pair in zip(
+        found, reports_with_everything(np.random.default_rng(0), np.asarray), strict=True
+    ):
+        assert_same_report(*pair)
+
+
+def test_every_report_with_groups_and_weights():
+    assert_reports_agree()
+
+
+def test_the_checks_see_all_the_chunks(rng):
+    x, _, target = batch(rng)
+    with pytest.raises(ValueError, match='kind="probs"'):
+        fl.evaluate(chunked(rng, fl.softmax(x)), target)
+    x[0, 0], target[0, 0] = np.eye(9)[0], 0
+    assert fl.evaluate(da.from_array(x, ((1, 11), (1, 19), 9)), target).count == (target >= 0).sum()

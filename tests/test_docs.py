@@ -1,6 +1,7 @@
 """Every example in the docstrings, the README and the docs runs and prints what it shows."""
 
 import doctest
+import importlib
 import pkgutil
 import re
 from pathlib import Path
@@ -19,7 +20,12 @@ MODULES = [
 
 @pytest.mark.parametrize("name", MODULES)
 def test_docstrings(name):
-    assert doctest.testmod(pytest.importorskip(name)).failed == 0
+    try:
+        assert doctest.testmod(importlib.import_module(name), raise_on_error=True).failed == 0
+    except (ModuleNotFoundError, doctest.UnexpectedException) as error:
+        if not isinstance(getattr(error, "exc_info", [None, error])[1], ModuleNotFoundError):
+            raise
+        pytest.skip("needs an optional library")
 
 
 def test_every_public_function_has_an_example():

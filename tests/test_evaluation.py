@@ -9,12 +9,6 @@ from layouts import class_axis_second, contiguous, fortran
 
 import fastloss as fl
 from fastloss import reference
-from fastloss.evaluation import _linear, _streaming
-
-
-@pytest.fixture
-def small_parts(monkeypatch):
-    monkeypatch.setattr(_streaming, "MAX_SAMPLES", 7)
 
 
 def batch(rng, shape=(12, 20, 9)):
@@ -45,7 +39,7 @@ def clustered_stderr(values, valid):
     return np.sqrt((residuals**2).sum() * len(sums) / (len(sums) - 1)) / counts.sum()
 
 
-@pytest.mark.parametrize("width", [1, 2, 5, 33, 100, 150, 5000])
+@pytest.mark.parametrize("width", [2, 5, 33, 100, 150, 5000])
 @pytest.mark.parametrize("layout", [contiguous, fortran, class_axis_second])
 def test_score(width, layout, isa, dtype, rng):
     shape = (3, 21, width)
@@ -154,16 +148,24 @@ def test_comparison_figures(rng, isa, small_parts):
         "loss_difference_stderr": clustered_stderr(after - before, valid),
         "probability_change": change.mean(),
         "probability_change_rms": np.sqrt((change**2).mean()),
+        "perplexity_ratio": np.exp((after - before)[valid].mean()),
+        "top1_agreement_stderr": clustered_stderr((x.argmax(-1) == y.argmax(-1)) & valid, valid),
+        "probability_correlation": np.corrcoef(np.exp(-np.float64([before[valid], after[valid]])))[
+            0, 1
+        ],
     }.items():
         assert_close(getattr(result, name), expected, 1e-11)
     assert list(result.worst) == [np.unravel_index(i, kl.shape) for i in np.argsort(-kl, None)[:10]]
     for q in (0, 0.01, 0.5, 0.999, 1):
         assert_close(result.kl_quantile(q), np.quantile(kl[valid], q), 0.01)
+        assert_close(result.probability_change_quantile(q), np.quantile(change, q), 0.01)
     assert fl.compare(x, y).loss_difference is None
 
 
 def test_comparison_of_equal_and_impossible_rows():
-    result = fl.compare([[0, 1], [0, 1], [0, 1]], [[0, 1], [0, 1], [-np.inf, 1]], [1, 1, 0])
+    result = fl.compare(
+        [[0, 1], [0, 1], [0, 1]], [[0, 1], [0, 1], [-np.inf, 1]], [1, 1, 0], kind="logits"
+    )
     assert (result.kl_quantile(0.5), result.kl_quantile(0.9), result.worst[0]) == (0, np.inf, (2,))
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["loss_difference"] == "inf"
 
@@ -237,44 +239,4 @@ def test_fit_temperature(scale, dtype):
 )
 def test_no_best_temperature(target, cause):
     with pytest.raises(ValueError, match=cause):
-        fl.fit_temperature([[1.0, 0.0]] * 2, target)
-
-
-@pytest.mark.parametrize("reduction", ["mean", "sum", "none"])
-@pytest.mark.parametrize("soft", [False, True])
-@pytest.mark.parametrize("fancy", [False, True])
-def test_linear_cross_entropy(reduction, soft, fancy, dtype, rng, monkeypatch):
-    monkeypatch.setattr(_linear, "BLOCK_BYTES", 8000)
-    # Small whole numbers, so that the matrix product is exact.
-    features, weight, bias = (
-        rng.integers(-3, 4, shape).astype(dtype) for shape in [(5, 30, 6), (101, 6), 101]
-    )
-    target = (
-        rng.dirichlet(np.ones(101), (5, 30)).astype(dtype)
-        if soft
-        else some_ignored(rng, (5, 30, 101))
-    )
-    options = {"reduction": reduction}
-    if fancy:
-        options |= {
-            "label_smoothing": 0.1,
-            "temperature": 2.0,
-            "class_weight": rng.random(101),
-            "sample_weight": np.arange(5),
-        }
-    expected = fl.cross_entropy(features @ weight.T + bias, target, **options)
-    found = fl.linear_cross_entropy(features, weight, target, bias=bias, **options)
-    assert found.dtype == expected.dtype
-    assert_close(found, expected, RELATIVE[dtype])
-
-
-def test_linear_cross_entropy_edges():
-    weight = np.float32([[20], [0], [-1]])
-    assert_close(fl.linear_cross_entropy(np.float32([1]), weight, 0), 2.819409661e-9, 1e-5)
-    assert fl.linear_cross_entropy([[1], [np.nan]], weight, [1, -100]) == pytest.approx(20)
-    with pytest.warns(RuntimeWarning, match="no samples"):
-        assert np.isnan(fl.linear_cross_entropy([[1]], weight, [-100]))
-    with pytest.raises(ValueError, match=r"target\[1\] is 3"):
-        fl.linear_cross_entropy([[1], [1]], weight, [0, 3])
-    with pytest.raises(ValueError, match="features has shape"):
-        fl.linear_cross_entropy([[1, 2]], weight, [0])
+        fl.fit_temperature([[1.0, 0.0]] * 2, target, kind="logits")

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from cases import TRANSFORMS, each_case, has_gradient
+from cases import each_case, has_gradient, is_per_sample, is_transform, labels, logits, normal, unit
 
 import fastloss as fl
 
@@ -24,7 +24,7 @@ def scatter(rng, x):
 
 
 def draw_call(case, rng):
-    width = int(np.exp(rng.uniform(0, 6.5)))
+    width = max(int(np.exp(rng.uniform(0, 6.5))), case.narrowest)
     shape = (*(int(np.exp(rng.uniform(0, 3.7 - i))) for i in range(rng.integers(4))), width)
     stored = rng.choice([np.float16, np.float32, np.float32, np.float64])
     arrays, axis = case.arrays(rng, shape, stored), int(rng.integers(len(shape)))
@@ -37,8 +37,8 @@ def draw_call(case, rng):
     options = case.keywords(
         shape, axis=axis, reduction=str(rng.choice(["sum", "none"])), sample_weight=weights
     )
-    if case.name == "rmse_loss":
-        del options["sample_weight"]
+    if not is_per_sample(case):  # a mean, which must have samples
+        options.pop("sample_weight", None)
     if case.takes("axis"):
         arrays = [np.moveaxis(x, -1, axis) if x.shape == shape else x for x in arrays]
     arrays = [
@@ -60,23 +60,28 @@ def test_shapes_strides_and_options(case, isa, rng):
             np.testing.assert_array_equal(x, original)
 
 
-@each_case(lambda case: case.takes("ignore_index") and "labels" in str(case))
+@each_case(lambda case: case.takes("ignore_index") and case.makers[-1] is labels)
 def test_wild_labels(case, isa, rng):
     for _ in range(30):
-        shape = (rng.integers(1, 70), rng.integers(1, 200))
-        x, labels = case.arrays(rng, shape, np.float32)
+        shape = (rng.integers(1, 70), rng.integers(2, 200))
+        x, target = case.arrays(rng, shape, np.float32)
         where = rng.integers(shape[0])
-        labels[where] = rng.choice([-1, shape[1], 2**31, 2**32, 2**63 - 1, -(2**63), -(2**32)])
-        with pytest.raises(ValueError, match=rf"target\[{where}\] is {labels[where]};"):
+        target[where] = rng.choice([-1, shape[1], 2**31, 2**32, 2**63 - 1, -(2**63), -(2**32)])
+        with pytest.raises(ValueError, match=rf"target\[{where}\] is {target[where]};"):
             fl.value_and_grad(case.function)(
-                scatter(rng, x), scatter(rng, labels), **case.keywords(shape)
+                scatter(rng, x), scatter(rng, target), **case.keywords(shape)
             )
 
 
-@each_case(lambda case: case.name in TRANSFORMS or case.name in ("cross_entropy", "mse_loss"))
+@each_case(
+    lambda case: (
+        (is_transform(case) or has_gradient(case))
+        and {*case.makers} <= {logits, labels, normal, unit}
+    )
+)
 def test_overlapping_out_is_right_or_refused(case, rng):
     def call(arrays, out):
-        if case.name in TRANSFORMS:
+        if is_transform(case):
             return case.function(*arrays, **options, out=out)
         return fl.value_and_grad(case.function, out=out)(*arrays, **options)[1]
 

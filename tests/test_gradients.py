@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from cases import (
     RELATIVE,
+    argnums,
     assert_close,
     counts,
     distributions,
@@ -13,15 +14,13 @@ from cases import (
     has_gradient,
     one_hot,
     shares,
+    some_ignored,
     unit,
 )
 from layouts import LAYOUTS, contiguous, fortran
 
 import fastloss as fl
-
-
-def argnums(case):
-    return (0, 1) if case.name.startswith("kl") else (0,)
+from fastloss._losses.declaration import Accuracy
 
 
 def is_smooth(case):
@@ -32,15 +31,14 @@ def is_smooth(case):
 def size_of_operands(case, arrays, gradient):
     """0 where a gradient must have relative accuracy; else the size of what it subtracts."""
     soft = case.makers[-1] in (distributions, one_hot, unit) or "label_smoothing" in case.options
-    if not (
-        soft or case.subtracts or case.name.startswith("kl") or case.name.startswith("entropy")
-    ):
+    if not soft and case.declaration.gradient_accuracy is Accuracy.RELATIVE:
         return 0
     samples = len(gradient) if case.takes("axis") else gradient.size
     if case.makers[0] in (counts, shares):
         term = 1 / np.minimum.reduce([x.sum(-1, keepdims=True) for x in arrays])
     else:
-        term = np.ptp(arrays[0], -1, keepdims=True) + 1 if case.name.startswith("kl") else 1
+        is_divergence = case.declaration.accuracy is Accuracy.OF_DIVERGENCE
+        term = np.ptp(arrays[0], -1, keepdims=True) + 1 if is_divergence else 1
     return np.abs(gradient).max(-1, keepdims=True) + term / samples
 
 
@@ -70,7 +68,7 @@ def test_every_traversal_and_precision_agrees(case, isa, dtype, rng):
     for shape in [(70, 2), (70, 3), (40, 13), (20, 45), (35, 150), (2, 9000)]:
         arrays, options = case.arrays(rng, shape, dtype), case.keywords(shape, reduction="mean")
         wide = [x.astype(np.float64) for x in arrays]
-        if "ignored" in str(case):
+        if some_ignored in case.makers:
             arrays[1][0] = wide[1][0] = 0
         for argnum in argnums(case):
             function = fl.value_and_grad(case.function, argnum)
@@ -88,12 +86,15 @@ def test_gradient_into_out_and_over_the_input(case, isa, dtype, rng):
         for layout in (contiguous, fortran):
             arrays = [layout(x) for x in case.arrays(rng, shape, dtype)]
             options = case.keywords(shape, reduction="sum")
-            expected = fl.value_and_grad(case.function)(*arrays, **options)
-            for out in (np.empty(shape, dtype), arrays[0]):
-                value, gradient = fl.value_and_grad(case.function, out=out)(*arrays, **options)
-                assert gradient is out
-                np.testing.assert_array_equal(value, expected[0])
-                np.testing.assert_array_equal(gradient, expected[1])
+            for argnum in argnums(case):
+                expected = fl.value_and_grad(case.function, argnum)(*arrays, **options)
+                for out in (np.empty(shape, dtype), arrays[argnum]):
+                    function = fl.value_and_grad(case.function, argnum, out=out)
+                    value, gradient = function(*arrays, **options)
+                    assert gradient is out
+                    np.testing.assert_array_equal(value, expected[0])
+                    np.testing.assert_array_equal(gradient, expected[1])
+                np.abs(arrays[argnum], out=arrays[argnum])  # valid again, for the next argument
 
 
 @pytest.mark.parametrize("width", [3, 50])
@@ -244,6 +245,7 @@ def torch_twins(torch):
 
 @each_case(is_smooth)
 def test_torch_autograd(case, isa, torch, rng):
+    twin = torch_twins(torch).get(case.name) or pytest.skip("torch has no such loss")
     for shape in [(30, 7), (12, 90)]:
         arrays = case.arrays(rng, shape, np.float64)
         options = case.keywords(shape, reduction="mean")
@@ -252,7 +254,7 @@ def test_torch_autograd(case, isa, torch, rng):
         }
         for argnum in argnums(case):
             tensors = [torch.tensor(x, requires_grad=i == argnum) for i, x in enumerate(arrays)]
-            expected = torch_twins(torch)[case.name](*tensors, **theirs)
+            expected = twin(*tensors, **theirs)
             expected.sum().backward()
             value, gradient = fl.value_and_grad(case.function, argnum)(*tensors, **options)
             slopes = tensors[argnum].grad.numpy()

@@ -4,7 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from cases import TRANSFORMS, assert_close, each_case
+from cases import assert_close, each_case, is_transform
 from layouts import LAYOUTS, contiguous, fortran, padded
 
 import fastloss as fl
@@ -91,13 +91,8 @@ def test_torch_tensors(case, isa, torch, rng):
     for shape in [(3, 9, 5), (2, 3, 90)]:
         options = case.keywords(shape)
         tensors = [torch.from_numpy(x) for x in case.arrays(rng, shape, np.float32)]
-        tensors = [
-            t.bfloat16().requires_grad_()[:, :-1] if t.is_floating_point() else t[:, :-1]
-            for t in tensors
-        ]
-        arrays = [
-            t.detach().float().numpy() if t.is_floating_point() else t.numpy() for t in tensors
-        ]
+        tensors = [t.bfloat16()[:, :-1] if t.is_floating_point() else t[:, :-1] for t in tensors]
+        arrays = [t.float().numpy() if t.is_floating_point() else t.numpy() for t in tensors]
         case.check(arrays, options, np.float32, case.function(*tensors, **options))
 
 
@@ -131,6 +126,7 @@ def test_unusual_tensors(torch):
         (torch.zeros(2, device="meta"), "x is on device 'meta'"),
         (torch.eye(2).to_sparse(), "dense"),
         (torch.tensor([1j]), "real"),
+        (torch.zeros(2).to(torch.float8_e4m3fn), "float8"),
     ]:
         with pytest.raises(TypeError, match=message):
             fl.softmax(tensor)
@@ -145,7 +141,7 @@ def test_bfloat16_of_ml_dtypes():
     )
 
 
-@each_case(lambda case: case.name in TRANSFORMS)
+@each_case(is_transform)
 def test_out(case, isa, dtype, rng):
     for shape in [(70, 2), (70, 3), (40, 21), (9, 300), (40, 150), (2, 9001)]:
         for layout in (contiguous, padded, fortran):
@@ -254,7 +250,12 @@ MISTAKES = [
     (lambda: fl.softmax(X, temperature="1"), TypeError, "temperature"),
     (lambda: fl.softmax(X, (0, -2)), ValueError, "twice"),
     (lambda: fl.softmax(X * 1j), TypeError, "x has dtype complex128"),
-    (lambda: fl.softmax(["a"]), TypeError, "x has dtype"),
+    (lambda: fl.softmax(["a"]), TypeError, "x has dtype <U1 and holds text"),
+    (
+        lambda: fl.cross_entropy(np.ones((2, 3, 4, 5)), np.ones((2, 4, 5))),
+        ValueError,
+        "pass axis=1",
+    ),
     (lambda: fl.softmax([[1], [1, 2]]), ValueError, "x is not an array"),
     (lambda: fl.softmax(np.ma.masked_equal(X, 6)), ValueError, r"x is masked at \(1, 2\)"),
     (lambda: fl.softmax(X, out=np.empty((4, 3))), ValueError, "out has shape"),

@@ -4,15 +4,24 @@ import functools
 
 import numpy as np
 import pytest
-from cases import RELATIVE, TRANSFORMS, assert_close, each_case, has_gradient, is_per_sample
+from cases import (
+    RELATIVE,
+    assert_close,
+    counts,
+    distributions,
+    each_case,
+    has_gradient,
+    is_per_sample,
+    is_transform,
+    logits,
+    takes_several_axes,
+)
 from layouts import LAYOUTS, contiguous, fortran
 
 import fastloss as fl
 
-FAMILY = ("softmax", "log_softmax", "logsumexp")
 
-
-@each_case(lambda case: case.name in FAMILY)
+@each_case(lambda case: takes_several_axes(case) and case.makers[0] is logits)
 @pytest.mark.parametrize("layout", [contiguous, fortran])
 def test_first_logits_at_any_distance_from_the_rest(case, layout, isa, dtype, rng):
     """Long rows are summed in a unit guessed from their first few logits."""
@@ -49,7 +58,7 @@ def test_tied_tops_all_count(width, isa, dtype, rng):
         assert_close(fl.log_softmax(layout(x)), exact, RELATIVE[dtype])
 
 
-@each_case(lambda case: case.name == "entropy")
+@each_case(lambda case: case.makers in [(counts,), (distributions,)])
 def test_entropy_at_any_sum_and_peak(case, isa, dtype, rng):
     for width in (6, 300):
         for total in (1e-25, 1e-6, 0.5, 0.89, 1, 1.12, 3, 1e4, 1e25):
@@ -137,13 +146,13 @@ def test_an_int64_beyond_32_bits_in_any_lane(large, isa):
             np.testing.assert_array_equal(found, np.abs(x).astype(found.dtype))
 
 
-@each_case(lambda case: case.takes("axis") and (case.name in TRANSFORMS or has_gradient(case)))
+@each_case(lambda case: case.takes("axis") and (is_transform(case) or has_gradient(case)))
 def test_columns_that_are_overwritten(case, isa, dtype, rng):
     """Narrow rows with far classes are worked on in place, unless their columns crowd the cache."""
     for shape in [(1600, 3), (1605, 20), (1024, 30)]:
         x, *others = map(fortran, case.arrays(rng, shape, dtype))
         options = case.keywords(shape)
-        if case.name in TRANSFORMS:
+        if is_transform(case):
             expected = case.function(x, **options)
             case.check([x], options, dtype, expected)
             case.function(x, **options, out=x)
@@ -207,7 +216,6 @@ def test_a_hinge_that_is_met_costs_exactly_nothing(width, isa, dtype, rng):
 
 @pytest.mark.parametrize("width", [2, 4, 5, 8, 9, 16, 17, 32, 33])
 def test_the_weight_of_every_class(width, isa, dtype, rng):
-    """Those of a few classes are looked up in registers."""
     labels = np.append(np.arange(width).repeat(3), -100)
     weights = rng.integers(0, 99, 2 * width)[::2]
     losses = fl.nll_loss(
@@ -230,7 +238,6 @@ def test_columns_of_a_larger_output(shape, isa, dtype, rng):
 
 @each_case(lambda case: is_per_sample(case) and case.takes("axis"))
 def test_narrow_columns_of_halves(case, isa, rng):
-    """Light formulas read them in place."""
     for shape in [(1500, 4), (1500, 9), (700, 33)]:
         arrays, options = case.arrays(rng, shape, np.float16), case.keywords(shape)
         widened = [x.astype(np.float32) if x.dtype == np.float16 else x for x in arrays]

@@ -119,7 +119,7 @@ def test_sixteen_threads_share_one_team():
     extra = run("""
         import fastloss as fl
         from concurrent.futures import ThreadPoolExecutor
-        fl.set_num_threads(4)
+        fl.set_num_threads(4); fl._binding.core.insist_on_team(True)
         big, before, together = np.tile(x, (10, 1)), threads(), threading.Barrier(16)
         bits = fl.logsumexp(big).tobytes()
         def work(_):
@@ -187,7 +187,7 @@ def test_threadpoolctl_rules_us_and_we_leave_openmp_alone():
 
 
 def test_cgroup_quotas(tmp_path):
-    source = Path(__file__).parent.parent / "src/process.c"
+    source = Path(__file__).parent.parent / "src/runtime/process.c"
     subprocess.run(["cc", "-shared", "-fPIC", source, "-o", tmp_path / "process.so"], check=True)
     quota_at = ctypes.CDLL(str(tmp_path / "process.so")).fl_cpu_quota_at
     for number, (membership, files, expected) in enumerate(
@@ -287,3 +287,89 @@ def test_large_results_start_on_a_huge_page_and_are_ordinary_arrays(setting, han
         assert result.sum(dtype=float) == 3001**2 / 2
     """
     assert run(code, NUMPY_MADVISE_HUGEPAGE=setting) == f"{handler} default_allocator"
+
+
+def compiled(folder, name, code, *flags):
+    (folder / "code.c").write_text(code)
+    command = ["cc", "-shared", "-fPIC", folder / "code.c", "-o", folder / name, *flags]
+    subprocess.run(command, check=True)
+    return str(folder / name)
+
+
+def test_a_fork_leaves_other_users_of_openmp_alone_until_we_have_run(tmp_path):
+    code = """
+        #include <omp.h>
+        static int own;
+        #pragma omp threadprivate(own)
+        int count_calls(void) {
+            int lowest = 99;
+            #pragma omp parallel num_threads(2) reduction(min : lowest)
+            lowest = ++own;
+            return lowest;
+        }"""
+    run(f"""
+        import ctypes, fastloss
+        other = ctypes.CDLL({compiled(tmp_path, "other.so", code, "-fopenmp")!r})
+        assert other.count_calls() == 1
+        in_child()
+        assert other.count_calls() == 2
+        """)
+
+
+def test_a_runtime_older_than_openmp_5(tmp_path):
+    """Like the one in older torch wheels, it is loaded first and lacks the newer symbols."""
+    code = """
+        void GOMP_parallel(void (*run)(void *), void *data) { run(data); }
+        int omp_get_max_threads(void) { return 2; }
+        int omp_get_num_procs(void) { return 2; }
+        int omp_get_thread_limit(void) { return 2; }
+        int omp_get_thread_num(void) { return 0; }
+        int omp_get_proc_bind(void) { return 0; }"""
+    (tmp_path / "versions").write_text("""
+        OMP_1.0 { global: omp_get_max_threads; omp_get_num_procs; omp_get_thread_num; };
+        OMP_3.0 { global: omp_get_thread_limit; };
+        OMP_4.0 { global: omp_get_proc_bind; };
+        GOMP_4.0 { global: GOMP_parallel; };""")
+    flags = f"-Wl,-soname,libgomp.so.1,--version-script={tmp_path / 'versions'}"
+    old = compiled(tmp_path, "old.so", code, flags)
+    run(f"import ctypes; ctypes.CDLL({old!r}); ours(); in_child(ours)")
+
+
+def test_the_allocator_is_left_as_numpy_alone_would_leave_it():
+    code = """
+        import ctypes, fastloss as fl
+        class Statistics(ctypes.Structure):
+            _fields_ = [("fields", ctypes.c_size_t * 10)]
+        libc = ctypes.CDLL(None)
+        if not hasattr(libc, "mallinfo2"):
+            sys.exit(print("mapped"))
+        libc.mallinfo2.restype = Statistics
+        large = np.broadcast_to(np.float32(1), 5_000_000)
+        kept = fl.value_and_grad(fl.mse_loss)(large, large, reduction="none")
+        before = libc.mallinfo2().fields[3]
+        other = np.empty(20_000_000, np.uint8)
+        print("mapped" if libc.mallinfo2().fields[3] > before else "on the heap")
+        """
+    assert run(code) == "mapped"
+
+
+def test_a_thread_with_a_small_stack():
+    run("""
+        import fastloss as fl
+        from concurrent.futures import ThreadPoolExecutor
+        def work():
+            for y in (x[:, :5], x, x.T, x.reshape(2, -1), x.reshape(-1, 4).T, x.astype(">f2")[::2, ::3]):
+                labels = np.zeros(len(y), int)
+                fl.logsumexp(y), fl.top_k(y, 2), fl.mse_loss(y, y), fl.norm(y, 2.5, 1)
+                fl.value_and_grad(fl.kl_divergence_with_logits)(y, y[::-1])
+                fl.evaluate(y, labels, groups=labels), fl.compare(y, y, labels)
+        try:
+            threading.stack_size(64 << 10)
+        except ValueError:  # the smallest on Arm
+            threading.stack_size(128 << 10)
+        ThreadPoolExecutor(1).submit(work).result()
+        """)
+
+
+def test_the_first_tensor_can_still_be_resized():
+    run("import fastloss as fl, torch; t = torch.ones(4); fl.norm(t); t.resize_(100)", "torch")

@@ -2,7 +2,17 @@
 
 import numpy as np
 import pytest
-from cases import RELATIVE, each_case, has_gradient, is_per_sample
+from cases import (
+    RELATIVE,
+    counts,
+    each_case,
+    has_gradient,
+    is_per_sample,
+    log_probs,
+    logits,
+    normal,
+    some_ignored,
+)
 from layouts import contiguous, fortran
 
 import fastloss as fl
@@ -23,7 +33,7 @@ def test_any_thread_count(case, dtype, rng, set_threads):
         ((40, 4001), fortran),
     ]:
         arrays = [layout(x) for x in case.arrays(rng, shape, dtype)]
-        if "ignored" in str(case):
+        if some_ignored in case.makers:
             arrays[1][0] = 0
         found = set()
         for threads in (1, 2, 3):
@@ -37,7 +47,7 @@ def test_any_thread_count(case, dtype, rng, set_threads):
         assert len(found) == 1
 
 
-@each_case(lambda case: has_gradient(case) and case.name != "nll_loss")
+@each_case(lambda case: has_gradient(case) and case.makers[0] is not log_probs)
 def test_with_or_without_the_gradient(case, dtype, rng):
     """nll_loss walks its rows only for a gradient, so it adds them in another order then."""
     for shape in [(3000, 7), (1500, 19), (600, 54), (400, 90), (150, 700), (40, 3000)]:
@@ -57,7 +67,7 @@ def test_any_batch(case, isa, dtype, rng):
                 [layout(x) for x in case.arrays(rng, shape, dtype)],
                 case.keywords(shape),
             )
-            if case.name in ("cross_entropy", "norm", "entropy", "kl_divergence_with_logits"):
+            if case.takes("axis") and case.makers[0] in (logits, normal, counts):
                 arrays[0][::5] *= 1e25  # neighbours that take the slow paths
             whole = results(case, arrays, options)
             for part in (slice(1, 2), slice(3, None), slice(shape[0] // 2)):
@@ -71,7 +81,7 @@ def test_any_batch(case, isa, dtype, rng):
 @pytest.mark.parametrize("width", [5, 90])
 @pytest.mark.parametrize("order", [2, 2.5])
 def test_a_norm_after_rows_of_another_size(order, width, layout, isa, dtype, rng, set_threads):
-    """A tile starts from the scale that the last one needed. Two of the sizes are borderline."""
+    """Two of the sizes are borderline."""
     set_threads(1)
     limits = np.finfo(dtype)
     root = 1 / order
@@ -93,9 +103,19 @@ def test_a_norm_after_rows_of_another_size(order, width, layout, isa, dtype, rng
 
 @pytest.mark.parametrize("width", [73, 150, 300])
 def test_far_classes_in_and_out_of_cache(width, isa, dtype, rng):
-    """Beyond 16 MB, a window takes in all the columns."""
+    """Beyond 16 MB, the tiles are taller."""
     x = rng.standard_normal((width, (17 << 20) // 4 // width), dtype)
     for function in (fl.log_softmax, fl.norm):
         whole = function(x, axis=0)
         for part in (slice(100), slice(-600, None)):
             np.testing.assert_array_equal(function(x[:, part], axis=0), whole[..., part])
+
+
+@pytest.mark.parametrize("function", [fl.logsumexp, fl.norm])
+def test_rows_with_few_others_between_their_classes(function, isa, dtype, rng):
+    """Up to three interleaved rows count as contiguous ones, and from four on as one other layout."""
+    x = rng.standard_normal((300, 40)).astype(dtype)
+    contiguous_rows, far_apart = function(x.T.copy(), axis=1), function(x, axis=0)
+    for k in (1, 2, 3, 4, 5, 17):
+        expected = contiguous_rows if k < 4 else far_apart
+        np.testing.assert_array_equal(function(x[:, :k].copy(), axis=0), expected[:k])

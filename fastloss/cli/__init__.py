@@ -1,58 +1,113 @@
 """The `fastloss` command."""
 
 import argparse
+import itertools
 import json
+import re
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
-import fastloss as fl
+from .._binding.runtime import info
+from .._version import __version__
+from . import _bench, _reports
 
-from .._extras import require
-from . import _bench, _plots
-from ._files import open_array
+_FILES = (
+    "Inputs are .npy, .npz or .safetensors files, where FILE:NAME picks one of several arrays; "
+    "columns of Parquet or CSV files, as FILE:NAME or FILE:NAME,NAME; or folders of saved logits."
+)
+# How the options that errors name are spelt here.
+_SPELLINGS = {
+    r'\bkind="(probs|logits)"': r"--\1",
+    r"\b(shift|axis)=(\d+)": r"--\1 \2",
+    r"use evaluate_binary\b(\(baseline=\))?": "use fastloss evaluate --task binary",
+    r"with classes=": "with --classes",
+}
 
-_FILES = "Arrays come from .npy, .npz or .safetensors files; FILE:NAME picks one of several."
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(f"{message}; see {self.prog} --help")
+
+
+def _add_shared(command: argparse.ArgumentParser, picture: str) -> None:
+    add, kind = command.add_argument, command.add_mutually_exclusive_group().add_argument
+    kind(
+        "--probs",
+        dest="kind",
+        action="store_const",
+        const="probs",
+        help="the predictions are probabilities",
+    )
+    kind(
+        "--logits",
+        dest="kind",
+        action="store_const",
+        const="logits",
+        help="they are logits, even if they lie in [0, 1]",
+    )
+    add("--shift", type=int, help="1: position t predicts label t + 1, as in a causal model")
+    add("--mask", help="0 for the samples to leave out, and 1 for the others")
+    add(
+        "--classes",
+        type=lambda text: [x.strip() for x in text.split(",")],
+        metavar="A,B",
+        help="the label of each column",
+    )
+    add("--vocab-size", type=int, metavar="N", help="keep the first N classes")
+    add("--axis", type=int, help="of the classes (default: -1)")
+    add("--ignore-index", type=int, metavar="LABEL", help="default: -100")
+    add("--temperature", type=float, help="divides the logits")
+    add("--plot", metavar="FILE", help=f"draw {picture} (.png, .svg, .pdf)")
+
+
+def _integers(text: str) -> list[int]:
+    return [int(word) for word in text.split(",")]
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("fastloss", description=fl.__doc__)
-    parser.add_argument("--version", action="version", version=fl.__version__)
+    parser = _Parser("fastloss", description="Fast, numerically stable losses and evaluation.")
+    parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(
-        name: str, run: Any, summary: str, epilog: str | None = None
-    ) -> argparse.ArgumentParser:
+    def command(name: str, run: Any, summary: str, epilog: str | None = None) -> Any:
         sub = commands.add_parser(name, help=summary, description=summary, epilog=epilog)
         sub.add_argument("--json", action="store_true", help="print JSON instead of a table")
         sub.set_defaults(run=run)
         return sub
 
     evaluate = command(
-        "evaluate", _evaluate, "loss, perplexity, accuracy and calibration of logits", _FILES
+        "evaluate", _reports.evaluate, "a model's loss, accuracy and calibration", _FILES
     )
-    evaluate.add_argument("logits", metavar="LOGITS")
-    evaluate.add_argument("labels", metavar="LABELS")
-    evaluate.add_argument(
-        "--top-k", type=int, nargs="+", default=[1, 5], metavar="K", help="default: 1 5"
+    add = evaluate.add_argument
+    add("pred", metavar="PREDICTIONS")
+    add("target", metavar="LABELS", nargs="?", help="a folder brings its own")
+    add(
+        "--task",
+        choices=["classes", "binary", "regression"],
+        default="classes",
+        help="default: classes",
     )
-    evaluate.add_argument("--bins", type=int, default=15, help="of confidence (default: 15)")
-    evaluate.add_argument("--temperature", type=float, default=1.0, help="divides the logits")
+    _add_shared(
+        evaluate, "reliability, with ROC and precision-recall curves if binary; or residuals"
+    )
+    add("--weight", dest="sample_weight", metavar="WEIGHTS", help="one for each sample")
+    add("--by", dest="groups", metavar="GROUPS", help="report each group too")
+    add("--baseline", help="another model's predictions, for a paired difference")
+    add("--top-k", type=_integers, metavar="K [K ...]", help="default: 1 5")
+    add("--confusion", action="store_true", default=None, help="add the confusion matrix")
+    add("--threshold", type=float, help="positive above this probability (default: 0.5)")
+    add("--bins", type=int, help="of the reliability table (default: 15)")
+    add("--binning", choices=["uniform", "quantile"], help="quantile suits rare events")
 
     compare = command(
-        "compare", _compare, "KL divergence and agreement of two models' logits", _FILES
+        "compare", _reports.compare, "KL divergence and agreement between models", _FILES
     )
     compare.add_argument("reference", metavar="REFERENCE")
-    compare.add_argument("candidate", metavar="CANDIDATE")
-    compare.add_argument("--labels", help="compare the losses too")
-
-    for sub, picture in ((evaluate, "reliability diagram"), (compare, "distribution of KL")):
-        sub.add_argument("--axis", type=int, default=-1, help="of the classes (default: -1)")
-        sub.add_argument(
-            "--ignore-index", type=int, default=-100, metavar="LABEL", help="default: -100"
-        )
-        sub.add_argument("--plot", metavar="FILE", help=f"draw the {picture} (.png, .svg, .pdf)")
+    compare.add_argument("candidates", metavar="CANDIDATE", nargs="+")
+    compare.add_argument("--labels", dest="target", metavar="LABELS", help="compare the losses too")
+    _add_shared(compare, "the distribution of KL")
 
     bench = command(
         "bench", _run_bench, "this machine's speed and error against the NumPy reference"
@@ -64,67 +119,46 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _shared_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """Checks what the end of the run will need before it starts."""
-    if arguments.plot:
-        _plots.check(arguments.plot)
-    progress = sys.stderr.isatty()
-    try:
-        if progress:
-            require("tqdm", "progress")
-    except ModuleNotFoundError as error:
-        print(f"fastloss: no progress bar: {error}", file=sys.stderr)
-        progress = False
-    return {"axis": arguments.axis, "ignore_index": arguments.ignore_index, "progress": progress}
-
-
-def _show(result: Any, arguments: argparse.Namespace) -> None:
-    print(json.dumps(result.to_dict()) if arguments.json else result)
-    if arguments.plot:
-        _plots.draw(result, arguments.plot)
-
-
-def _evaluate(arguments: argparse.Namespace) -> None:
-    options = _shared_options(arguments) | {
-        name: getattr(arguments, name) for name in ("top_k", "bins", "temperature")
-    }
-    _show(
-        fl.evaluate(open_array(arguments.logits), open_array(arguments.labels), **options),
-        arguments,
-    )
-
-
-def _compare(arguments: argparse.Namespace) -> None:
-    options = _shared_options(arguments)
-    labels = None if arguments.labels is None else open_array(arguments.labels)
-    _show(
-        fl.compare(
-            open_array(arguments.reference), open_array(arguments.candidate), labels, **options
-        ),
-        arguments,
-    )
-
-
 def _run_bench(arguments: argparse.Namespace) -> None:
     _bench.run(arguments.only, arguments.json)
 
 
 def _info(arguments: argparse.Namespace) -> None:
-    info = fl.info()
     rows = (
         f"{name:15} {' '.join(value) if isinstance(value, list) else value}"
-        for name, value in info.items()
+        for name, value in info().items()
     )
-    print(json.dumps(info) if arguments.json else "\n".join(rows))
+    print(json.dumps(info()) if arguments.json else "\n".join(rows))
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    if "--top-k" in words:  # it takes the numbers that follow, and leaves the file names
+        at = words.index("--top-k") + 1
+        ranks = list(itertools.takewhile(str.isdecimal, words[at:]))
+        words[at : at + len(ranks)] = [",".join(ranks)] * bool(ranks)
+    parser = _parser()
+    arguments, left = parser.parse_known_args(words)
+    # argparse gives up on a file name once an option has come between it and the one before.
+    if left and not any(word.startswith("-") for word in left):
+        if hasattr(arguments, "candidates"):
+            arguments.candidates, left = arguments.candidates + left, []
+        elif getattr(arguments, "target", "") is None:
+            arguments.target = left.pop(0)
+    if left:
+        parser.error(f"unrecognized arguments: {' '.join(left)}")
+    return arguments
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
     with warnings.catch_warnings(record=True, action="default") as caught:
         try:
+            arguments = _parse(list(sys.argv[1:] if argv is None else argv))
             arguments.run(arguments)
-        except (ValueError, TypeError, OSError, MemoryError, ModuleNotFoundError) as error:
-            print("fastloss: error:", *str(error).splitlines(), file=sys.stderr)
+        except (ValueError, TypeError, OSError, MemoryError, ImportError) as error:
+            message = " ".join(str(error).splitlines()) or type(error).__name__
+            for pattern, spelling in _SPELLINGS.items():
+                message = re.sub(pattern, spelling, message)
+            print("fastloss: error:", message, file=sys.stderr)
             return 1
         except KeyboardInterrupt:
             return 130

@@ -6,27 +6,33 @@ from typing import Any
 
 import numpy as np
 
-from .._extras import require
-from ..evaluation._streaming import Stored
+from .._base.arrays import BFLOAT16
+from .._base.safetensors import TensorFile
+from .._base.types import Array
 
 
-def open_array(argument: str) -> Any:
-    """The array of FILE or FILE:NAME. Only an .npz member is read whole."""
-    path, name = _split(argument)
+def open_array(path: Path, name: str | None) -> Array:
+    """Only an .npz member is read whole."""
     opener = {".npy": _npy, ".npz": _npz, ".safetensors": _safetensors}.get(path.suffix.lower())
     if opener is None:
-        raise ValueError(f"{path}: expected a .npy, .npz or .safetensors file")
+        raise ValueError(f"{path}: expected a .npy, .npz, .safetensors, .parquet or .csv file")
     try:
-        return opener(path, name)
-    except ModuleNotFoundError:
+        array: Array = opener(path, name)
+    except ImportError:
         raise
     except Exception as error:  # each library has error types of its own
         raise ValueError(
             f"cannot read {path}: {getattr(error, 'strerror', None) or error}"
         ) from None
+    if array.dtype.kind == "V" and array.dtype != BFLOAT16 and not array.dtype.names:
+        raise ValueError(
+            f"{path} does not say what its {array.itemsize}-byte values are, as when NumPy saves "
+            "bfloat16 or float8; save them as float32, or bfloat16 in a .safetensors file"
+        )
+    return array
 
 
-def _split(argument: str) -> tuple[Path, str | None]:
+def split(argument: str) -> tuple[Path, str | None]:
     """Both a path and a name may hold colons, so the split is where a file ends."""
     ends = [i for i, character in enumerate(argument) if character == ":"]
     for end in [len(argument), *reversed(ends)]:
@@ -59,13 +65,5 @@ def _npz(path: Path, name: str | None) -> Any:
 
 
 def _safetensors(path: Path, name: str | None) -> Any:
-    library = require("safetensors", "safetensors")
-    require("ml_dtypes", "safetensors")  # teaches NumPy bfloat16
-    file = library.safe_open(path, "numpy")
-    name = _choose(file.keys(), name)
-    tensor = file.get_slice(name)
-    shape = tuple(tensor.get_shape())
-    if not shape or 0 in shape:
-        return file.get_tensor(name)
-    tensor[(slice(0, 1),) * len(shape)]  # fails here for a type that NumPy lacks
-    return Stored(shape, tensor.__getitem__)
+    file = TensorFile(path)
+    return file[_choose(file.names, name)]

@@ -1,15 +1,27 @@
 """Turns scikit-learn's labels into class indices, without sorting the samples."""
 
+from typing import Any
+
 import numpy as np
 
-from .._types import Array, Input
-from ._shared import ordinary, require
+from .._base.frames import categories_of
+from .._base.types import Array
+from ._shared import ordinary, require, tabular
 
 _SAMPLE = 4096  # labels in which every class nearly always shows
 _MAX_TABLE = 1 << 20
 
 
-def as_column(value: Input) -> Array:
+def as_labels(value: Any, labels: Any = None) -> Any:
+    """Text in a column of pandas, polars or Arrow becomes its index among the sorted classes."""
+    coded = categories_of(value) if labels is None and not hasattr(value, "columns") else None
+    if coded is None or not all(isinstance(name, str) for name in coded.names):
+        return tabular(value)
+    require(coded.codes.min(initial=0) >= 0)
+    return np.argsort(np.argsort(coded.names)).take(coded.codes)
+
+
+def as_column(value: Any) -> Array:
     array = ordinary(value)
     require(
         array.size
@@ -23,7 +35,7 @@ def as_column(value: Input) -> Array:
     return array.reshape(-1)
 
 
-def class_indices(y: Array, labels: Input, count: int) -> Array:
+def class_indices(y: Array, labels: Any, count: int) -> Array:
     """The index of each label among `count` sorted classes, which must all occur unless `labels`
     names them. Integers that look like indices already are left for the kernel to check."""
     require(y.dtype.kind in "biufUO" and count >= 2)

@@ -8,7 +8,8 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from .._types import Array, Input
+from .._base.frames import library_of, numbers_of
+from .._base.types import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -35,15 +36,24 @@ def falls_back_to(original: Callable[..., Any]) -> Callable[[Function], Function
     return decorate
 
 
-def ordinary(value: Input) -> Array:
+def ordinary(value: Any) -> Array:
     """Subclasses and other libraries' arrays have conventions of their own."""
     kind = type(value)
-    if kind in _ORDINARY or issubclass(kind, np.generic) or kind.__module__.startswith("pandas"):
+    if kind in _ORDINARY or issubclass(kind, np.generic) or library_of(value) == "pandas":
         return np.asarray(value)
     raise TypeError
 
 
-def reals(value: Input, kinds: str = NUMBERS) -> Array:
+def tabular(value: Any) -> Any:
+    """A column or table of pandas, polars or Arrow as an array; scikit-learn takes them all."""
+    if not library_of(value):
+        return value
+    values, nulls = numbers_of(value)
+    require(nulls is None)
+    return values
+
+
+def reals(value: Any, kinds: str = NUMBERS) -> Array:
     """A non-empty array with at least one axis, whose type code is among `kinds`."""
     array = value if type(value) is np.ndarray else ordinary(value)
     if array.dtype.char not in kinds or not array.size or not array.ndim:

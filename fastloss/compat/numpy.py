@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core import number
-from .._norms import NORMS, needs_float64
-from .._types import Array, Axes, Input
+from .._base.types import Array, Axes
+from .._binding.options import number
+from .._losses.norms import NORMS, needs_float64
 from ._shared import NOT_SERVED, as_given, reals, require
 
 __all__ = ["norm", "vector_norm"]
@@ -19,11 +19,11 @@ _NATIVE = frozenset(map(np.dtype, "fd"))
 # These two catch NOT_SERVED themselves: on small arrays a wrapper would lose to NumPy.
 
 
-def norm(x: Input, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Any:
+def norm(x: Any, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Any:
     """`numpy.linalg.norm`."""
     try:
         if ord is None and axis is None and type(x) is _ndarray and x.dtype in _NATIVE:
-            return _EUCLIDEAN.reduce_rows(x, None, keepdims, 2.0, finite=True)
+            return _EUCLIDEAN.reduce_rows(x, axis=None, keepdims=keepdims, finite=True)
         array = reals(x)
         axes = _listed(axis, array.ndim)
         if ord is None and (axis is None or 0 < len(axes) <= 2):
@@ -36,7 +36,7 @@ def norm(x: Input, ord: Any = None, axis: Axes = None, keepdims: bool = False) -
     return np.linalg.norm(x, ord, axis, keepdims)
 
 
-def vector_norm(x: Input, /, *, axis: Any = None, keepdims: bool = False, ord: float = 2) -> Any:
+def vector_norm(x: Any, /, *, axis: Any = None, keepdims: bool = False, ord: float = 2) -> Any:
     """`numpy.linalg.vector_norm`, also on NumPy 1.26, which has none."""
     try:
         return _vector(reals(x), ord, axis, keepdims)
@@ -60,7 +60,9 @@ def _listed(axis: Any, ndim: int) -> tuple[int, ...]:
 def _vector(x: Array, ord: float, axis: Axes, keepdims: bool) -> Any:
     ord = number("ord", ord)
     kernel = NORMS.get(ord) or NORMS[None]
-    result = kernel.reduce_rows(x, axis, keepdims, ord, in_float64=needs_float64(ord), finite=True)
+    result = kernel.reduce_rows(
+        x, axis=axis, keepdims=keepdims, order=ord, in_float64=needs_float64(ord), finite=True
+    )
     if -math.inf < ord < 0:
         require(result.all())  # NumPy warns of the division by zero
     return as_given(result, x)

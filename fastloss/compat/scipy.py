@@ -4,11 +4,12 @@ import math
 from typing import Any
 
 import numpy as np
-import scipy.special
 
-from .._core import Kernel, accelerate
-from .._softmax import LOG_SOFTMAX, LOGSUMEXP, SOFTMAX
-from .._types import Array, Axes, Input
+from .._base import extras
+from .._base.types import Array, Axes
+from .._binding.kernel import Kernel
+from .._binding.ufunc import accelerate
+from .._losses.softmax import LOG_SOFTMAX, LOGSUMEXP, SOFTMAX
 from ._shared import NOT_SERVED, as_given, falls_back_to, ordinary, reals, require
 
 __all__ = [
@@ -22,6 +23,8 @@ __all__ = [
     "softmax",
 ]
 
+special = extras.require("scipy.special", "scipy")
+
 _WEIGHTED_LOGSUMEXP = Kernel("weighted_logsumexp", "a", "b")
 _ENTROPY = Kernel("entropy", "pk")
 _KL = Kernel("kl_divergence", "pk", "qk")
@@ -29,7 +32,7 @@ _SCALARS_ARE_WEAK = np.lib.NumpyVersion(np.__version__) >= "2.0.0"
 _PROMOTE_TO_FLOAT64 = "ilq"  # SciPy computes smaller and unsigned integers in other types
 
 
-def _pair(first: Input, second: Input) -> tuple[Array, Array]:
+def _pair(first: Any, second: Any) -> tuple[Array, Array]:
     """Broadcast, where promotion gives the type that the kernels would."""
     a, b = reals(first, "fd" + _PROMOTE_TO_FLOAT64), ordinary(second)
     if type(second) in (int, float):
@@ -42,35 +45,39 @@ def _pair(first: Input, second: Input) -> tuple[Array, Array]:
     return a, b
 
 
-@falls_back_to(scipy.special.softmax)
-def softmax(x: Input, axis: Axes = None) -> Any:
+@falls_back_to(special.softmax)
+def softmax(x: Any, axis: Axes = None) -> Any:
     """`scipy.special.softmax`."""
     x = reals(x, "efd" + _PROMOTE_TO_FLOAT64)
-    return as_given(SOFTMAX.map_rows(x, axis, 1.0, None, 1.0), x)
+    return as_given(SOFTMAX.map_rows(x, axis=axis, options={"needs_finite_top": True}), x)
 
 
-@falls_back_to(scipy.special.log_softmax)
-def log_softmax(x: Input, axis: Axes = None) -> Any:
+@falls_back_to(special.log_softmax)
+def log_softmax(x: Any, axis: Axes = None) -> Any:
     """`scipy.special.log_softmax`."""
     x = reals(x, "efd" + _PROMOTE_TO_FLOAT64)
-    return as_given(LOG_SOFTMAX.map_rows(x, axis, 1.0, None, 1.0), x)
+    return as_given(LOG_SOFTMAX.map_rows(x, axis=axis, options={"needs_finite_top": True}), x)
 
 
-@falls_back_to(scipy.special.logsumexp)
+@falls_back_to(special.logsumexp)
 def logsumexp(
-    a: Input, axis: Axes = None, b: Input = None, keepdims: bool = False, return_sign: bool = False
+    a: Any, axis: Axes = None, b: Any = None, keepdims: bool = False, return_sign: bool = False
 ) -> Any:
     """`scipy.special.logsumexp`."""
     if b is None:
         a = reals(a, "efd" + _PROMOTE_TO_FLOAT64)
-        value = as_given(LOGSUMEXP.reduce_rows(a, axis, keepdims, finite=return_sign), a)
+        value = as_given(
+            LOGSUMEXP.reduce_rows(a, axis=axis, keepdims=keepdims, finite=return_sign), a
+        )
         return (value, np.ones_like(value)[()]) if return_sign else value
     a, b = _pair(a, b)
-    value, sign = _WEIGHTED_LOGSUMEXP.reduce_rows(a, axis, keepdims, 0.0, b, with_second=True)
+    value, sign = _WEIGHTED_LOGSUMEXP.reduce_rows(
+        a, b, axis=axis, keepdims=keepdims, with_second=True
+    )
     return (value, sign) if return_sign else np.where(sign < 0, value.dtype.type(np.nan), value)[()]
 
 
-def _has_whole_rows(given: Input, spread: Array, axis: Axes) -> bool:
+def _has_whole_rows(given: Any, spread: Array, axis: Axes) -> bool:
     """SciPy has rules of its own for what broadcasts along the axis."""
     shape = np.shape(given)
     return shape == spread.shape or (
@@ -79,8 +86,8 @@ def _has_whole_rows(given: Input, spread: Array, axis: Axes) -> bool:
 
 
 def entropy(
-    pk: Input,
-    qk: Input = None,
+    pk: Any,
+    qk: Any = None,
     base: float | None = None,
     axis: Axes = 0,
     *,
@@ -100,12 +107,12 @@ def entropy(
         require(_SCALARS_ARE_WEAK or base is None or not keepdims)
         if qk is None:
             nats = _ENTROPY.reduce_rows(
-                reals(pk, "fd" + _PROMOTE_TO_FLOAT64), axis, keepdims, finite=True
+                reals(pk, "fd" + _PROMOTE_TO_FLOAT64), axis=axis, keepdims=keepdims, finite=True
             )
         else:
             p, q = _pair(pk, qk)
             require(_has_whole_rows(pk, p, axis) and _has_whole_rows(qk, p, axis))
-            nats = _KL.reduce_rows(p, axis, keepdims, 0.0, q, finite=True)
+            nats = _KL.reduce_rows(p, q, axis=axis, keepdims=keepdims, finite=True)
         return nats if base is None else nats / unit
     except NOT_SERVED:
         pass
@@ -114,7 +121,14 @@ def entropy(
     return scipy.stats.entropy(pk, qk, base, axis, nan_policy=nan_policy, keepdims=keepdims)
 
 
-expit = accelerate(scipy.special.expit, "sigmoid")
-log_expit = accelerate(scipy.special.log_expit, "log_sigmoid")
-logit = accelerate(scipy.special.logit, "logit")
-rel_entr = accelerate(scipy.special.rel_entr, "relative_entropy")
+def _reports_errors() -> bool:
+    """Whether `scipy.special.errstate` or `seterr` asks for what only SciPy's loops report."""
+    actions = special.geterr()
+    actions.pop("memory", None)
+    return set(actions.values()) != {"ignore"}
+
+
+expit = accelerate(special.expit, "sigmoid", _reports_errors)
+log_expit = accelerate(special.log_expit, "log_sigmoid", _reports_errors)
+logit = accelerate(special.logit, "logit", _reports_errors)
+rel_entr = accelerate(special.rel_entr, "relative_entropy", _reports_errors)

@@ -1,37 +1,41 @@
 """Drop-ins for functions of `sklearn.metrics`."""
 
 import math
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import sklearn.metrics
 
 import fastloss as fl
 
-from .._core import Kernel
-from .._types import Array, Input
-from ._labels import as_column, class_indices
-from ._shared import NUMBERS, falls_back_to, ordinary, reals, require
+from .._base import extras
+from .._base.types import Array
+from .._binding.kernel import Kernel
+from ..evaluation._ranking import Ranking, areas
+from ._labels import as_column, as_labels, class_indices
+from ._shared import NUMBERS, falls_back_to, ordinary, reals, require, tabular
 
 __all__ = [
+    "average_precision_score",
     "hinge_loss",
     "log_loss",
     "mean_absolute_error",
     "mean_squared_error",
+    "roc_auc_score",
     "root_mean_squared_error",
 ]
+
+metrics = extras.require("sklearn.metrics", "sklearn")
 
 _LOG_LOSS = Kernel("clipped_log_loss", "y_proba", "y_true")
 _NO_HALVES = NUMBERS.replace("e", "")
 _NOTHING_IGNORED: Any = None
 
 
-def _weights(sample_weight: Input, count: int) -> Array | None:
+def _weights(sample_weight: Any, count: int) -> Array | None:
     if sample_weight is None:
         return None
-    weights = reals(sample_weight, _NO_HALVES)
+    weights = reals(tabular(sample_weight), _NO_HALVES)
     require(weights.shape == (count,) and weights.any())
     return weights
 
@@ -45,17 +49,17 @@ def _finite(loss: Callable[[Array | None], Any], weights: Array | None) -> float
     return value
 
 
-@falls_back_to(sklearn.metrics.log_loss)
+@falls_back_to(metrics.log_loss)
 def log_loss(
-    y_true: Input,
-    y_proba: Input = None,
+    y_true: Any,
+    y_proba: Any = None,
     *,
     normalize: bool = True,
-    sample_weight: Input = None,
-    labels: Input = None,
+    sample_weight: Any = None,
+    labels: Any = None,
 ) -> float:
     """`sklearn.metrics.log_loss`."""
-    y, probs = as_column(y_true), reals(y_proba, "fd")
+    y, probs = as_column(as_labels(y_true, labels)), reals(tabular(y_proba), "fd")
     require(probs.ndim <= 2 and len(probs) == len(y) and isinstance(normalize, bool | np.bool_))
     weights, eps = _weights(sample_weight, len(y)), float(np.finfo(probs.dtype).eps)
     reduction: Any = "mean" if normalize else "sum"
@@ -69,29 +73,26 @@ def log_loss(
         )
 
     indices = class_indices(y, labels, probs.shape[1])
-
-    def within(tolerance: float) -> float:
-        return _finite(
-            lambda w: _LOG_LOSS.class_loss(
-                probs, indices, -1, None, None, w, reduction, eps, tolerance
-            ),
-            weights,
-        )
-
-    try:
-        return within(math.sqrt(eps) + 1e-8)
-    except ValueError:
-        value = within(math.inf)
-    warnings.warn("some rows of probabilities do not sum to one", UserWarning, stacklevel=3)
-    return value
+    tolerance = math.sqrt(eps) + 1e-8  # beyond it, scikit-learn warns
+    return _finite(
+        lambda w: _LOG_LOSS.class_loss(
+            probs,
+            indices,
+            axis=-1,
+            sample_weight=w,
+            reduction=reduction,
+            options={"eps": eps, "tolerance": tolerance},
+        ),
+        weights,
+    )
 
 
-@falls_back_to(sklearn.metrics.hinge_loss)
+@falls_back_to(metrics.hinge_loss)
 def hinge_loss(
-    y_true: Input, pred_decision: Input, *, labels: Input = None, sample_weight: Input = None
+    y_true: Any, pred_decision: Any, *, labels: Any = None, sample_weight: Any = None
 ) -> float:
     """`sklearn.metrics.hinge_loss`."""
-    y, scores = ordinary(y_true), reals(pred_decision, "fd")
+    y, scores = ordinary(as_labels(y_true, labels)), reals(tabular(pred_decision), "fd")
     require(y.ndim == 1 and scores.ndim <= 2 and len(scores) == len(y))
     require(math.isfinite(fl.norm(scores, 1)))  # an infinite score can cost nothing
     weights = _weights(sample_weight, len(y))
@@ -110,6 +111,71 @@ def hinge_loss(
     )
 
 
+def _areas(positive: Array, y_score: Any, sample_weight: Any, average: Any) -> Any:
+    """AUC and average precision: of one column, or averaged over those of an indicator matrix."""
+    scores, weights = reals(tabular(y_score), _NO_HALVES), _weights(sample_weight, len(positive))
+    require(scores.shape == positive.shape and average in (None, "macro", "micro", "weighted"))
+    require(fl.norm(scores, np.inf) < (math.inf if scores.dtype.kind == "f" else 2**53))
+    require(weights is None or 0 <= weights.min() <= weights.max() < math.inf)
+    if positive.ndim == 2 and average != "micro":
+        each = np.array(
+            [_areas(positive[:, i], scores[:, i], weights, None) for i in range(positive.shape[1])]
+        )
+        shares = np.average(positive, 0, weights) if average == "weighted" else None
+        return each.T if average is None else np.average(each, 0, shares).tolist()
+    weights = None if weights is None else np.repeat(weights, positive.size // len(weights))
+    found = areas(*Ranking.exact(scores, positive, weights))
+    require(not math.isnan(found[0]))  # one class, for which scikit-learn warns
+    return found
+
+
+def _indicators(y: Array) -> Array:
+    positive = np.asarray(y == 1)
+    require(y.dtype.kind in "biuf" and np.count_nonzero(positive) == np.count_nonzero(y))
+    require(y.ndim == 1 or (y.ndim == 2 and y.shape[1] > 1))
+    return positive
+
+
+@falls_back_to(metrics.roc_auc_score)
+def roc_auc_score(
+    y_true: Any,
+    y_score: Any,
+    *,
+    average: Any = "macro",
+    sample_weight: Any = None,
+    max_fpr: Any = None,
+    multi_class: str = "raise",
+    labels: Any = None,
+) -> Any:
+    """`sklearn.metrics.roc_auc_score`."""
+    require(max_fpr is None and multi_class in ("raise", "ovr", "ovo") and labels is None)
+    y = ordinary(as_labels(y_true))
+    positive = _indicators(class_indices(y, None, 2) if y.ndim == 1 else y)
+    return _areas(positive, y_score, sample_weight, average)[0]
+
+
+@falls_back_to(metrics.average_precision_score)
+def average_precision_score(
+    y_true: Any,
+    y_score: Any,
+    *,
+    average: Any = "macro",
+    pos_label: Any = 1,
+    sample_weight: Any = None,
+) -> Any:
+    """`sklearn.metrics.average_precision_score`."""
+    y = ordinary(tabular(y_true))
+    require(isinstance(pos_label, int | str) and (y.ndim == 1 or pos_label == 1))
+    if y.ndim == 1:
+        _indicators(class_indices(y, None, 2))  # two classes, of which pos_label must be one
+    return _areas(
+        np.asarray(y == pos_label) if y.ndim == 1 else _indicators(y),
+        y_score,
+        sample_weight,
+        average,
+    )[1]
+
+
 def _column_sums(pred: Array, truth: Array, power: int) -> Array:
     """Σ |pred − truth|^power down each column."""
     outputs = pred.shape[1]
@@ -123,14 +189,14 @@ def _column_sums(pred: Array, truth: Array, power: int) -> Array:
 
 
 def _regression(
-    y_true: Input,
-    y_pred: Input,
-    sample_weight: Input,
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any,
     multioutput: Any,
     power: int,
     rooted: bool = False,
 ) -> Any:
-    truth, pred = (reals(y, _NO_HALVES) for y in (y_true, y_pred))
+    truth, pred = (reals(tabular(y), _NO_HALVES) for y in (y_true, y_pred))
     require(truth.ndim <= 2 and pred.ndim <= 2)
     truth, pred = truth.reshape(len(truth), -1), pred.reshape(len(pred), -1)
     require(truth.shape == pred.shape)
@@ -168,36 +234,36 @@ def _regression(
     return errors.astype(np.float32)
 
 
-@falls_back_to(sklearn.metrics.mean_absolute_error)
+@falls_back_to(metrics.mean_absolute_error)
 def mean_absolute_error(
-    y_true: Input,
-    y_pred: Input,
+    y_true: Any,
+    y_pred: Any,
     *,
-    sample_weight: Input = None,
+    sample_weight: Any = None,
     multioutput: Any = "uniform_average",
 ) -> Any:
     """`sklearn.metrics.mean_absolute_error`."""
     return _regression(y_true, y_pred, sample_weight, multioutput, 1)
 
 
-@falls_back_to(sklearn.metrics.mean_squared_error)
+@falls_back_to(metrics.mean_squared_error)
 def mean_squared_error(
-    y_true: Input,
-    y_pred: Input,
+    y_true: Any,
+    y_pred: Any,
     *,
-    sample_weight: Input = None,
+    sample_weight: Any = None,
     multioutput: Any = "uniform_average",
 ) -> Any:
     """`sklearn.metrics.mean_squared_error`."""
     return _regression(y_true, y_pred, sample_weight, multioutput, 2)
 
 
-@falls_back_to(sklearn.metrics.root_mean_squared_error)
+@falls_back_to(metrics.root_mean_squared_error)
 def root_mean_squared_error(
-    y_true: Input,
-    y_pred: Input,
+    y_true: Any,
+    y_pred: Any,
     *,
-    sample_weight: Input = None,
+    sample_weight: Any = None,
     multioutput: Any = "uniform_average",
 ) -> Any:
     """`sklearn.metrics.root_mean_squared_error`."""

@@ -1,199 +1,262 @@
-"""How far a candidate model's logits are from a reference's, accumulated over batches."""
+"""How far a candidate model's predictions are from a reference's."""
 
 import functools
 import math
-import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from .._arrays import widen
-from .._core import Kernel, number
-from .._types import Array, Input
-from ._report import Report, plain, with_error
-from ._streaming import State, add, measure_all
-from ._summaries import Histogram, Largest, Mean, Sequences
+from .._base.types import Array, Input
+from .._binding.options import number
+from ._accumulator import Accumulator
+from ._cells import Cells, summarise
+from ._report import Result, plain
+from ._rows import FLAG, RowStatistics
+from ._samples import Kind, Samples, line_up_rows
+from ._streaming import Measure, measure_block
+from ._summaries import Column, Grouped, Histogram, Largest, State
 
-_COMPARE = Kernel("compare", "reference", "candidate", subtracts=True)
-_FLAG = np.dtype(np.bool_)
+_COMPARE = RowStatistics("compare", "reference", "candidate")
 _QUANTILES = (0.5, 0.9, 0.99)
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class ComparisonResult(Report):
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class ComparisonResult(Result):
     """KL(reference‖candidate) per sample, in nats. Fields from `reference_loss` on need targets.
 
     `worst` holds the positions of the largest KLs, which are in `worst_kl`. The first index counts
     on through the batches, as if they were concatenated.
     """
 
-    count: int
     kl: float
     kl_stderr: float
     kl_max: float
     top1_agreement: float
+    top1_agreement_stderr: float
     worst: tuple[tuple[int, ...], ...]
     worst_kl: tuple[float, ...]
-    _histogram: Histogram
+    _kls: Histogram
     reference_loss: float | None = None
     candidate_loss: float | None = None
     loss_difference: float | None = None
     loss_difference_stderr: float | None = None
+    perplexity_ratio: float | None = None
     probability_change: float | None = None
     probability_change_rms: float | None = None
+    probability_correlation: float | None = None
+    _changes: Histogram | None = None
 
     def kl_quantile(self, q: float) -> float:
         """The KL that a share `q` of the samples stay below, to within 1%."""
         q = number("q", q, 0, 1)
         if q == 1 or math.isnan(self.kl):
             return self.kl_max
-        return min(self._histogram.quantile(q), self.kl_max)
+        return min(self._kls.quantile(q), self.kl_max)
+
+    def probability_change_quantile(self, q: float) -> float | None:
+        """The same for the change in the target's probability, candidate − reference."""
+        q = number("q", q, 0, 1)
+        if self._changes is None or self.probability_change is None:
+            return None
+        if math.isnan(self.probability_change):
+            return math.nan
+        return min(max(self._changes.quantile(q), -1.0), 1.0)
 
     def to_dict(self) -> dict[str, Any]:
+        changes = {q: self.probability_change_quantile(q) for q in (0.01, 0.5, 0.99)}
         return super().to_dict() | {
-            "kl_quantiles": plain({q: self.kl_quantile(q) for q in _QUANTILES})
+            "kl_quantiles": plain({q: self.kl_quantile(q) for q in _QUANTILES}),
+            "probability_change_quantiles": None if self._changes is None else plain(changes),
         }
 
     def _rows(self) -> Iterable[tuple[str, Any]]:
-        yield "count", self.count
-        yield "kl", with_error(self.kl, self.kl_stderr)
+        yield from super()._rows()
+        yield from self._rows_of("kl")
         yield from ((f"kl_quantile({q})", f"{self.kl_quantile(q):.3g}") for q in _QUANTILES)
         yield "kl_max", self.kl_max
         yield "worst", " ".join(str(list(position)) for position in self.worst[:3])
-        yield "top1_agreement", self.top1_agreement
-        if self.loss_difference is not None and self.loss_difference_stderr is not None:
-            yield "reference_loss", self.reference_loss
-            yield "candidate_loss", self.candidate_loss
-            yield "loss_difference", with_error(self.loss_difference, self.loss_difference_stderr)
-            yield "probability_change", self.probability_change
-            yield "probability_change_rms", self.probability_change_rms
-
-
-def _measure(
-    axis: int, ignore_index: int, arrays: dict[str, Array], start: tuple[int, ...]
-) -> State:
-    target = arrays.get("target")
-    mask = widen(arrays["mask"]) != 0 if "mask" in arrays else None
-    dtypes = [None, _FLAG, _FLAG] + [None] * (0 if target is None else 3)
-    kl, agrees, valid, *losses = _COMPARE.statistics(
-        arrays["reference"], arrays["candidate"], target, mask, axis, ignore_index, 1.0, dtypes
-    )
-    state = {
-        "kl": Sequences.of(kl, valid, sum(start[:1])),
-        "agreements": int(np.count_nonzero(agrees)),
-        "histogram": Histogram.of(kl[valid]),
-        "worst": Largest.of(kl, valid, start),
-    }
-    if losses:
-        reference, candidate, difference = (each.astype(np.float64) for each in losses)
-        is_small = np.abs(difference) < 1
-        change = np.where(
-            is_small,
-            np.exp(-reference) * np.expm1(-difference),
-            np.exp(-candidate) - np.exp(-reference),
+        yield from self._rows_of(
+            "top1_agreement",
+            "reference_loss",
+            "candidate_loss",
+            "loss_difference",
+            "perplexity_ratio",
+            "probability_change",
+            "probability_change_rms",
         )
-        state["difference"] = Sequences.of(difference, valid, sum(start[:1]))
-        state["sums"] = np.array([x.sum() for x in (reference, candidate, change, change * change)])
-    return state
+        for q in (0.01, 0.5, 0.99) if self._changes else ():
+            yield f"probability_change_quantile({q})", f"{self.probability_change_quantile(q):.3g}"
+        yield from self._rows_of("probability_correlation")
 
 
-class Comparison:
-    """Accumulates two models' logits so that every sample weighs the same.
+def _summarise(candidates: Sequence[str], kind: Kind, temperature: float, part: Samples) -> State:
+    dtypes = [None, FLAG, FLAG] + [None] * (5 if "target" in part else 0)
+    results, size = _COMPARE(part, kind, dtypes, temperature=temperature), len(dtypes)
+    states = {
+        name: Grouped((name,), _summarise_one(part, *results[i * size :][:size]))
+        for i, name in enumerate(candidates)
+    }
+    return states | {"count": states[candidates[0]].state["count"]}
+
+
+def _summarise_one(
+    part: Samples, kl: Array, agrees: Array, counted: Array, *with_target: Array
+) -> State:
+    count = int(np.count_nonzero(counted))
+
+    def of(cells: Cells) -> State:
+        kls = Histogram.of(kl, count)
+        floor = kls.floor_under(Largest.KEPT)
+        # Of many samples that tie at 0, the first few will do.
+        candidates = (
+            ~(kl < floor)
+            if floor
+            else (kl != 0) | (counted & (counted.cumsum().reshape(kl.shape) <= Largest.KEPT))
+        )
+        state = {
+            "kl": cells.mean(kl),
+            "undefined": cells.undefined(kl),
+            "agreement": cells.mean(agrees),
+            "kls": kls,
+            "worst": Largest.of(kl, candidates, part.start),
+        }
+        if not with_target:
+            return state
+        reference, candidate, difference, probability, change = with_target
+        return state | {
+            "losses": cells.table([Column(reference), Column(candidate)]),
+            "difference": cells.mean(difference),
+            "before": cells.variance(probability),
+            "after": cells.variance(np.add(probability, change, dtype=np.float64)),
+            "change": cells.variance(change),
+            "changes": Histogram.of(change, count),
+        }
+
+    return summarise(part, counted, of)
+
+
+def _figures(state: State) -> dict[str, Any]:
+    kl, agreement, worst = state["kl"], state["agreement"], state["worst"].entries
+    figures = {
+        "kl": kl.mean,
+        "kl_stderr": kl.stderr,
+        "kl_max": [worst[0][0] if worst else math.nan],
+        "top1_agreement": agreement.mean,
+        "top1_agreement_stderr": agreement.stderr,
+        "worst": [tuple(position for _, position in worst)],
+        "worst_kl": [tuple(value for value, _ in worst)],
+        "_kls": [state["kls"]],
+    }
+    if "difference" not in state:
+        return figures
+    difference, (reference, candidate) = state["difference"], state["losses"].cells / kl.weight
+    before, after, change = (
+        state[name].squared_deviations for name in ("before", "after", "change")
+    )
+    return figures | {
+        "reference_loss": reference,
+        "candidate_loss": candidate,
+        "loss_difference": difference.mean,
+        "loss_difference_stderr": difference.stderr,
+        "perplexity_ratio": np.exp(difference.mean),
+        "probability_change": state["change"].mean,
+        "probability_change_rms": np.sqrt(change / kl.weight + state["change"].mean ** 2),
+        "probability_correlation": np.clip(
+            (before + after - change) / (2 * np.sqrt(before * after)), -1, 1
+        )
+        + 0 / (before * after),
+        "_changes": [state["changes"]],
+    }
+
+
+class Comparison(Accumulator):
+    """Accumulates two models' predictions so that every sample weighs the same.
 
     >>> comparison = Comparison()
-    >>> comparison.update([[1.0, 0.0], [0.0, 1.0]], [[1.0, 0.0], [1.0, 0.0]])
+    >>> comparison.update([[2.0, 0.0], [0.0, 2.0]], [[2.0, 0.0], [2.0, 0.0]])
     >>> comparison.result().worst
     ((1,), (0,))
     """
-
-    def __init__(self) -> None:
-        self._state: State = {
-            "kl": Mean(),
-            "agreements": 0,
-            "histogram": Histogram.of(np.empty(0)),
-            "worst": Largest(),
-            "sequences": 0,
-        }
 
     def update(
         self,
         reference: Input,
         candidate: Input,
-        target: Input = None,
+        target: Input | None = None,
         *,
         axis: int = -1,
         ignore_index: int = -100,
-        mask: Input = None,
+        temperature: float = 1.0,
+        kind: Kind | None = None,
+        shift: int | None = None,
+        mask: Input | None = None,
+        classes: Input | None = None,
         progress: bool = False,
     ) -> None:
         """Adds a batch. Samples count where `mask` is true and `target` is not `ignore_index`."""
-        arrays = {"reference": reference, "candidate": candidate}
-        arrays |= {
-            name: each for name, each in (("target", target), ("mask", mask)) if each is not None
-        }
-        self._append(
-            measure_all(functools.partial(_measure, axis, ignore_index), arrays, axis, progress)
+        self._update_all(
+            {"reference": reference, "candidate": candidate},
+            target,
+            axis=axis,
+            ignore_index=ignore_index,
+            temperature=temperature,
+            kind=kind,
+            shift=shift,
+            mask=mask,
+            classes=classes,
+            progress=progress,
         )
 
-    def merge(self, other: "Comparison") -> Self:
-        """Adds what another accumulator has seen, as later batches."""
-        if not isinstance(other, Comparison):
-            raise TypeError(f"other is a {type(other).__name__}; expected a Comparison")
-        self._append(other._state)
-        return self
+    def _update_all(
+        self,
+        rows: dict[str, Any],
+        target: Any,
+        *,
+        temperature: float = 1.0,
+        kind: Kind | None = None,
+        shift: int | None = None,
+        progress: bool,
+        **options: Any,
+    ) -> None:
+        """`rows` has the reference, which is computed once, and then any number of candidates."""
+        batch = line_up_rows(rows, target, shift=shift, **options)
+        questions = self._questions(batch, list(rows), kind, shift)
+        of_part = functools.partial(_summarise, list(rows)[1:], questions.kind, temperature)
+        self._add(batch, Measure(of_part), questions, progress)
 
-    def _append(self, later: State) -> None:
-        state = add(self._state, later | {"worst": later["worst"].after(self._state["sequences"])})
-        if "difference" in state and 0 < state["difference"].count < state["kl"].count:
-            raise ValueError("target was given for some batches only; expected it for all or none")
-        self._state = state
+    def _state_of_nothing(self) -> State:
+        nothing = Samples(dict.fromkeys(_COMPARE.arrays, np.empty((0, 0))), (0,), (0,))
+        state = measure_block(Measure(functools.partial(_summarise, [""], "logits", 1.0)), nothing)
+        return dict(state[""].state)
+
+    def _result_of(self, candidate: str) -> ComparisonResult:
+        return self._result(
+            ComparisonResult, _figures, self._state and self._state[candidate].state
+        )
 
     def result(self) -> ComparisonResult:
-        state, kl = self._state, self._state["kl"]
-        if not kl.count:
-            warnings.warn("the mean of no samples is NaN", RuntimeWarning, stacklevel=2)
-        count, worst = kl.count or math.nan, state["worst"].entries
-        with_targets = {}
-        if "difference" in state and state["difference"].count == kl.count:
-            reference, candidate, change, squared_change = (
-                float(total) / count for total in state["sums"]
-            )
-            with_targets = {
-                "reference_loss": reference,
-                "candidate_loss": candidate,
-                "loss_difference": state["difference"].mean,
-                "loss_difference_stderr": state["difference"].stderr,
-                "probability_change": change,
-                "probability_change_rms": math.sqrt(squared_change),
-            }
-        return ComparisonResult(
-            count=kl.count,
-            kl=kl.mean,
-            kl_stderr=kl.stderr,
-            kl_max=worst[0][0] if worst else math.nan,
-            top1_agreement=state["agreements"] / count,
-            worst=tuple(position for _, position in worst),
-            worst_kl=tuple(value for value, _ in worst),
-            _histogram=state["histogram"],
-            **with_targets,
-        )
+        return self._result_of("candidate")
 
 
 def compare(
     reference: Input,
     candidate: Input,
-    target: Input = None,
+    target: Input | None = None,
     *,
-    progress: bool = False,
     axis: int = -1,
     ignore_index: int = -100,
-    mask: Input = None,
+    temperature: float = 1.0,
+    kind: Kind | None = None,
+    shift: int | None = None,
+    mask: Input | None = None,
+    classes: Input | None = None,
+    progress: bool = False,
 ) -> ComparisonResult:
     """The result of a `Comparison` of these arrays. Memory maps stream; Dask arrays run on Dask.
 
-    >>> compare([[1.0, 0.0]], [[6.0, 5.0]]).kl
+    >>> compare([[2.0, 0.0]], [[7.0, 5.0]]).kl
     0.0
     """
     comparison = Comparison()
@@ -203,7 +266,11 @@ def compare(
         target,
         axis=axis,
         ignore_index=ignore_index,
+        temperature=temperature,
+        kind=kind,
+        shift=shift,
         mask=mask,
+        classes=classes,
         progress=progress,
     )
     return comparison.result()

@@ -1,15 +1,20 @@
 """Per-sample statistics from one pass over the logits."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from .._core import Kernel, as_array
-from .._types import Array, Input
+from .._base.arrays import first_position
+from .._base.errors import BadValueError
+from .._base.types import Array, Input
+from .._binding.arrays import as_array
+from .._binding.chunks import is_dask
+from ._accumulator import check, questions_about
+from ._checks import Evidence
 from ._report import Report
-
-_SCORE = Kernel("score", "logits")
-_INDEX, _FLAG = np.dtype(np.int64), np.dtype(np.bool_)
+from ._rows import FLAG, INDEX, SCORE
+from ._samples import Kind, line_up_rows, required
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -36,7 +41,19 @@ class Scores(Report):
     valid: Array
     tied: Array
 
-    def totals(self, groups: Input = None) -> Totals:
+    @property
+    def undefined(self) -> int:
+        """How many samples are NaN."""
+        return int(np.count_nonzero(np.isnan(self.log_prob)))
+
+    def _rows(self) -> list[tuple[str, Any]]:
+        rows = list(super()._rows())
+        if self.undefined:
+            first = list(first_position(np.isnan(self.log_prob)))
+            rows.append(("undefined", f"{self.undefined}, the first at {first}"))
+        return rows
+
+    def totals(self, groups: Input | None = None) -> Totals:
         """Sums per sequence (the first axis), or per distinct id in `groups`, in sorted order.
 
         `groups` lines up with the target's leading axes.
@@ -66,6 +83,10 @@ def score(
     axis: int = -1,
     ignore_index: int = -100,
     temperature: float = 1.0,
+    kind: Kind | None = None,
+    shift: int | None = None,
+    mask: Input | None = None,
+    classes: Input | None = None,
 ) -> Scores:
     """Statistics of p = softmax(logits / temperature) for each sample with class index `target`.
 
@@ -76,8 +97,22 @@ def score(
     >>> scores.prediction, scores.rank
     (array([1]), array([1]))
     """
-    dtypes = None, _INDEX, _INDEX, None, None, None, _FLAG, _FLAG
-    labels = as_array(target, "target")
-    return Scores(
-        *_SCORE.statistics(logits, None, labels, None, axis, ignore_index, temperature, dtypes)
+    logits, target, mask = (np.asarray(x) if is_dask(x) else x for x in (logits, target, mask))  # type: ignore[assignment]
+    batch = line_up_rows(
+        {"logits": logits},
+        required(target),
+        axis=axis,
+        ignore_index=ignore_index,
+        shift=shift,
+        classes=classes,
+        mask=mask,
     )
+    questions = questions_about(batch, ["logits"], kind, shift)
+    check(batch, questions, Evidence())
+    dtypes = None, INDEX, INDEX, None, None, None, FLAG, FLAG
+    try:
+        batch.samples.refuse_nulls()
+        arrays = SCORE(batch.samples, questions.kind, dtypes, temperature=temperature)
+    except BadValueError as error:
+        raise batch.as_given(error) from None
+    return Scores(*(array.reshape(()) if batch.is_single else array for array in arrays))

@@ -17,6 +17,7 @@ from ._hinge import hinge_loss, multiclass_hinge_loss
 from ._kl import kl_divergence, kl_divergence_with_logits
 from ._norms import distance, lp_penalty, norm
 from ._regression import gaussian_nll_loss, huber_loss, mae_loss, mse_loss, rmse_loss
+from ._selection import log_probs, top_k
 from ._softmax import log_softmax, logsumexp, softmax
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "huber_loss",
     "kl_divergence",
     "kl_divergence_with_logits",
+    "log_probs",
     "log_sigmoid",
     "log_softmax",
     "logit",
@@ -45,4 +47,5 @@ __all__ = [
     "rmse_loss",
     "sigmoid",
     "softmax",
+    "top_k",
 ]

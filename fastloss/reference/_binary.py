@@ -1,31 +1,33 @@
+from typing import Any
+
 import numpy as np
 
-from .._types import Array, Input, Loss, Reduction
+from .._base.types import Array, Input, Reduction
 from ._shared import floats, plain, quiet, reduce, times, written
 
 
 @quiet
-def sigmoid(x: Input, *, out: Input = None) -> Array:
+def sigmoid(x: Input, *, out: Input | None = None) -> Array:
     """1 / (1 + exp(−x))."""
     return written(1 / (1 + np.exp(-floats(x)[0])), out)
 
 
 @quiet
-def log_sigmoid(x: Input, *, out: Input = None) -> Array:
+def log_sigmoid(x: Input, *, out: Input | None = None) -> Array:
     """−log(1 + exp(−x))."""
     (x,) = floats(x)
     return written(np.minimum(x, 0) - np.log1p(np.exp(-np.abs(x))), out)
 
 
 @quiet
-def logit(p: Input, *, out: Input = None) -> Array:
+def logit(p: Input, *, out: Input | None = None) -> Array:
     """log(p / (1 − p))."""
     (p,) = floats(p)
     return written(np.log(p / (1 - p)), out)
 
 
 def _losses(
-    log_yes: Array, log_no: Array, target: Array, pos_weight: Input, smoothing: float
+    log_yes: Array, log_no: Array, target: Array, pos_weight: Input | None, smoothing: float
 ) -> Array:
     yes, no = target, 1 - target
     if smoothing:
@@ -41,11 +43,11 @@ def binary_cross_entropy_with_logits(
     logits: Input,
     target: Input,
     *,
-    pos_weight: Input = None,
+    pos_weight: Input | None = None,
     label_smoothing: float = 0.0,
-    sample_weight: Input = None,
+    sample_weight: Input | None = None,
     reduction: Reduction = "mean",
-) -> Loss:
+) -> Any:
     """−pos_weight·t·log σ(logits) − (1 − t)·log σ(−logits)."""
     x, target = floats(logits, target)
     losses = _losses(log_sigmoid(x), log_sigmoid(-x), target, pos_weight, label_smoothing)
@@ -57,12 +59,12 @@ def binary_cross_entropy(
     probs: Input,
     target: Input,
     *,
-    pos_weight: Input = None,
+    pos_weight: Input | None = None,
     label_smoothing: float = 0.0,
     eps: float = 0.0,
-    sample_weight: Input = None,
+    sample_weight: Input | None = None,
     reduction: Reduction = "mean",
-) -> Loss:
+) -> Any:
     """−pos_weight·t·log p − (1 − t)·log(1 − p)."""
     p, target = floats(probs, target)
     logs = [np.log(p), np.log1p(-p)]

@@ -1,6 +1,8 @@
+from typing import Any
+
 import numpy as np
 
-from .._types import Input, Loss, Reduction
+from .._base.types import Input, Reduction
 from ._shared import Classes, quiet, shares
 from ._softmax import log_softmax
 
@@ -11,13 +13,13 @@ def cross_entropy(
     target: Input,
     *,
     axis: int = -1,
-    class_weight: Input = None,
+    class_weight: Input | None = None,
     ignore_index: int = -100,
     label_smoothing: float = 0.0,
     temperature: float = 1.0,
-    sample_weight: Input = None,
+    sample_weight: Input | None = None,
     reduction: Reduction = "mean",
-) -> Loss:
+) -> Any:
     """−Σ target·log_softmax(logits)."""
     rows = Classes(logits, target, axis, ignore_index)
     log_p = log_softmax(rows.x, temperature=temperature)
@@ -30,11 +32,11 @@ def nll_loss(
     target: Input,
     *,
     axis: int = -1,
-    class_weight: Input = None,
+    class_weight: Input | None = None,
     ignore_index: int = -100,
-    sample_weight: Input = None,
+    sample_weight: Input | None = None,
     reduction: Reduction = "mean",
-) -> Loss:
+) -> Any:
     """−Σ target·log_probs."""
     rows = Classes(log_probs, target, axis, ignore_index)
     return rows.loss(rows.x, class_weight, 0, sample_weight, reduction)
@@ -46,12 +48,12 @@ def cross_entropy_with_probs(
     target: Input,
     *,
     axis: int = -1,
-    class_weight: Input = None,
+    class_weight: Input | None = None,
     ignore_index: int = -100,
     eps: float = 0.0,
-    sample_weight: Input = None,
+    sample_weight: Input | None = None,
     reduction: Reduction = "mean",
-) -> Loss:
+) -> Any:
     """−Σ target·log max(probs / Σ probs, eps)."""
     rows = Classes(probs, target, axis, ignore_index)
     log_p = np.log(np.maximum(shares(rows.x, -1), eps))

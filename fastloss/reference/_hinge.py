@@ -1,8 +1,8 @@
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from .._types import Input, Loss, Reduction
+from .._base.types import Input, Reduction
 from ._shared import Classes, floats, quiet, reduce
 
 
@@ -16,9 +16,9 @@ def multiclass_hinge_loss(
     squared: bool = False,
     variant: Literal["sum", "max"] = "sum",
     ignore_index: int = -100,
-    sample_weight: Input = None,
+    sample_weight: Input | None = None,
     reduction: Reduction = "mean",
-) -> Loss:
+) -> Any:
     """The sum or the largest, over j ≠ y, of max(0, s[j] − s[y] + margin)."""
     rows = Classes(scores, target, axis, ignore_index)
     labels = rows.labels if rows.soft is None else rows.soft.argmax(-1, keepdims=True)
@@ -42,9 +42,9 @@ def hinge_loss(
     *,
     margin: float = 1.0,
     squared: bool = False,
-    sample_weight: Input = None,
+    sample_weight: Input | None = None,
     reduction: Reduction = "mean",
-) -> Loss:
+) -> Any:
     """max(0, margin − y·scores), where y is 1 or −1."""
     scores, target = floats(scores, target)
     losses = np.maximum(margin - np.where(target == 0, -1, target) * scores, 0)

@@ -1,6 +1,8 @@
+from typing import Any
+
 import numpy as np
 
-from .._types import Input, Loss, Reduction
+from .._base.types import Input, Reduction
 from ._shared import floats, quiet, reduce, shares, times
 from ._softmax import log_softmax
 
@@ -11,9 +13,9 @@ def kl_divergence(
     q: Input,
     *,
     axis: int = -1,
-    sample_weight: Input = None,
+    sample_weight: Input | None = None,
     reduction: Reduction = "mean",
-) -> Loss:
+) -> Any:
     """Σ p·log(p / q)."""
     p, q = (shares(each, axis) for each in floats(p, q))
     losses = times(p, np.log(p) - np.log(q)).sum(axis) + 0 * q.sum(axis)
@@ -27,9 +29,9 @@ def kl_divergence_with_logits(
     *,
     axis: int = -1,
     temperature: float = 1.0,
-    sample_weight: Input = None,
+    sample_weight: Input | None = None,
     reduction: Reduction = "mean",
-) -> Loss:
+) -> Any:
     """Σ p·(eᵘ − 1 − u) with u = log(q / p): the same as Σ p·log(p / q), but no term is negative."""
     log_p, log_q = (log_softmax(each, axis, temperature=temperature) for each in floats(p, q))
     p, u = np.exp(log_p), log_q - log_p

@@ -1,11 +1,13 @@
+from typing import Any
+
 import numpy as np
 
-from .._types import Axes, Input, Loss
+from .._base.types import Axes, Input
 from ._shared import floats, plain, quiet, reduce
 
 
 @quiet
-def norm(x: Input, ord: float = 2, axis: Axes = None, *, keepdims: bool = False) -> Loss:
+def norm(x: Input, ord: float = 2, axis: Axes = None, *, keepdims: bool = False) -> Any:
     """(Σ |x|^ord)^(1 / ord), with the dominant element taken out so that no power overflows."""
     size = np.abs(floats(x)[0])
     order = size.dtype.type(ord)
@@ -25,16 +27,14 @@ def norm(x: Input, ord: float = 2, axis: Axes = None, *, keepdims: bool = False)
 
 
 @quiet
-def distance(
-    a: Input, b: Input, ord: float = 2, axis: Axes = -1, *, keepdims: bool = False
-) -> Loss:
+def distance(a: Input, b: Input, ord: float = 2, axis: Axes = -1, *, keepdims: bool = False) -> Any:
     """norm(a − b)."""
     a, b = floats(*np.broadcast_arrays(plain(a), plain(b)))
     return norm(a - b, ord, axis, keepdims=keepdims)
 
 
 @quiet
-def lp_penalty(weights: Input, p: float = 2, *, strength: float = 1.0) -> Loss:
+def lp_penalty(weights: Input, p: float = 2, *, strength: float = 1.0) -> Any:
     """strength·Σ |weights|^p."""
     size = np.abs(floats(weights)[0])
     return reduce(size ** size.dtype.type(p) if p else np.sign(size), strength, "sum")

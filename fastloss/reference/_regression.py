@@ -1,6 +1,8 @@
+from typing import Any
+
 import numpy as np
 
-from .._types import Array, Input, Loss, Reduction
+from .._base.types import Array, Input, Reduction
 from ._shared import floats, plain, quiet, reduce
 
 
@@ -11,21 +13,21 @@ def _residual(pred: Input, target: Input) -> Array:
 
 @quiet
 def mae_loss(
-    pred: Input, target: Input, *, sample_weight: Input = None, reduction: Reduction = "mean"
-) -> Loss:
+    pred: Input, target: Input, *, sample_weight: Input | None = None, reduction: Reduction = "mean"
+) -> Any:
     """|pred − target|."""
     return reduce(np.abs(_residual(pred, target)), sample_weight, reduction)
 
 
 @quiet
 def mse_loss(
-    pred: Input, target: Input, *, sample_weight: Input = None, reduction: Reduction = "mean"
-) -> Loss:
+    pred: Input, target: Input, *, sample_weight: Input | None = None, reduction: Reduction = "mean"
+) -> Any:
     """(pred − target)²."""
     return reduce(_residual(pred, target) ** 2, sample_weight, reduction)
 
 
-def rmse_loss(pred: Input, target: Input, *, sample_weight: Input = None) -> Loss:
+def rmse_loss(pred: Input, target: Input, *, sample_weight: Input | None = None) -> Any:
     """√mean((pred − target)²)."""
     return np.sqrt(mse_loss(pred, target, sample_weight=sample_weight))
 
@@ -36,9 +38,9 @@ def huber_loss(
     target: Input,
     *,
     delta: float = 1.0,
-    sample_weight: Input = None,
+    sample_weight: Input | None = None,
     reduction: Reduction = "mean",
-) -> Loss:
+) -> Any:
     """r² / 2 for r = |pred − target| up to delta, and delta·(r − delta / 2) beyond."""
     size = np.abs(_residual(pred, target))
     return reduce(
@@ -52,9 +54,9 @@ def gaussian_nll_loss(
     target: Input,
     var: Input = 1.0,
     *,
-    sample_weight: Input = None,
+    sample_weight: Input | None = None,
     reduction: Reduction = "mean",
-) -> Loss:
+) -> Any:
     """(log(2π·var) + (mean − target)² / var) / 2."""
     residual = _residual(mean, target)
     if type(var) is not float:

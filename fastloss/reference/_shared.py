@@ -7,10 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from .._arrays import result_dtype, widen
-from .._core import as_array
-from .._errors import shape_mismatch
-from .._types import Array, Input, Loss
+from .._base.types import Array, Input
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,20 +23,30 @@ def quiet(function: Function) -> Function:
     return cast(Function, quieted)
 
 
-def plain(value: Input) -> Array:
-    return widen(as_array(value, "input"))
+def plain(value: Any) -> Array:
+    """Its own way in, so that a fault in fastloss's cannot hide behind a shared one."""
+    if hasattr(value, "detach"):  # numpy() would forbid resizing the caller's tensor
+        value = (
+            (value.float() if "bfloat16" in str(value.dtype) else value.clone()).detach().numpy()
+        )
+    if np.ma.is_masked(value):
+        raise ValueError("an input is masked; fill it, or use sample_weight")
+    array = np.asarray(value)
+    if array.dtype.kind in "fiub":
+        return array
+    if array.dtype.kind in "cSU":
+        raise TypeError(f"an input has dtype {array.dtype}; expected real numbers")
+    return array.astype(np.float32 if array.dtype.name == "bfloat16" else np.float64)
 
 
 def floats(*values: Input) -> list[Array]:
     """Arrays of one shape, in their common precision."""
     arrays = [plain(value) for value in values]
     if arrays[0].shape != arrays[-1].shape:
-        raise shape_mismatch(("prediction", "target"), arrays[0].shape, arrays[-1].shape)
-    is_long = any(array.dtype == np.longdouble for array in arrays)
-    return [
-        array.astype(np.longdouble if is_long else result_dtype(*arrays), copy=False)
-        for array in arrays
-    ]
+        raise ValueError(f"the shapes {arrays[0].shape} and {arrays[-1].shape} differ")
+    floating = [array.dtype for array in arrays if array.dtype.kind == "f"]
+    real = np.result_type(np.float32, *floating or [np.float64])
+    return [array.astype(real, copy=False) for array in arrays]
 
 
 def times(a: Array, b: Array) -> Array:
@@ -51,16 +58,18 @@ def shares(x: Array, axis: int) -> Array:
     return np.asarray(x / x.sum(axis, keepdims=True))
 
 
-def written(result: Array, out: Array | None) -> Array:
+def written(result: Array, out: Any) -> Array:
     if out is None:
         return result[()]
-    np.copyto(plain(out), result, casting="no")
-    return out
+    if hasattr(out, "copy_"):
+        return cast(Array, out.copy_(out.new_tensor(result)))
+    np.copyto(out, result, casting="no")
+    return cast(Array, out)
 
 
 def reduce(
-    losses: Array, sample_weight: Input, reduction: str, counts: Array | None = None
-) -> Loss:
+    losses: Array, sample_weight: Input | None, reduction: str, counts: Array | None = None
+) -> Any:
     """`counts` is what each sample adds to the mean's divisor, before its weight."""
     losses = np.asarray(losses)
     if sample_weight is not None:
@@ -93,7 +102,9 @@ class Classes:
             return
         self.x = np.moveaxis(floats(x)[0], axis, -1)
         if target.shape != self.x.shape[:-1]:
-            raise shape_mismatch(("prediction", "target"), x.shape, target.shape, self.x.shape[:-1])
+            raise ValueError(
+                f"target has shape {target.shape}; expected {self.x.shape[:-1]} or {x.shape}"
+            )
         self.kept = target.astype(np.float64) != ignore_index
         self.labels = np.where(self.kept, target, 0).astype(np.int64)[..., None]
         if np.any(
@@ -106,11 +117,11 @@ class Classes:
     def loss(
         self,
         log_p: Array,
-        class_weight: Input,
+        class_weight: Input | None,
         smoothing: float,
-        sample_weight: Input,
+        sample_weight: Input | None,
         reduction: str,
-    ) -> Loss:
+    ) -> Any:
         """−Σ class_weight·target·log_p, reduced by torch's rules."""
         classes, real = log_p.shape[-1], log_p.dtype.type
         weights = (

@@ -1,6 +1,8 @@
+from typing import Any
+
 import numpy as np
 
-from .._types import Array, Axes, Input, Loss
+from .._base.types import Array, Axes, Input
 from ._shared import floats, quiet, written
 
 
@@ -17,7 +19,9 @@ def _normalize(x: Array, axis: Axes, temperature: float) -> tuple[Array, Array, 
 
 
 @quiet
-def log_softmax(x: Input, axis: Axes = -1, *, temperature: float = 1.0, out: Input = None) -> Array:
+def log_softmax(
+    x: Input, axis: Axes = -1, *, temperature: float = 1.0, out: Input | None = None
+) -> Array:
     """z − log Σ exp(z), where z = x / temperature."""
     top, gaps, log_sum, ties = _normalize(floats(x)[0], axis, temperature)
     undefined = (top == -np.inf) | ((top == np.inf) & (ties > 1))
@@ -26,13 +30,15 @@ def log_softmax(x: Input, axis: Axes = -1, *, temperature: float = 1.0, out: Inp
 
 
 @quiet
-def softmax(x: Input, axis: Axes = -1, *, temperature: float = 1.0, out: Input = None) -> Array:
+def softmax(
+    x: Input, axis: Axes = -1, *, temperature: float = 1.0, out: Input | None = None
+) -> Array:
     """exp(log_softmax(x))."""
     return written(np.exp(log_softmax(x, axis, temperature=temperature)), out)
 
 
 @quiet
-def logsumexp(x: Input, axis: Axes = -1, *, keepdims: bool = False) -> Loss:
+def logsumexp(x: Input, axis: Axes = -1, *, keepdims: bool = False) -> Any:
     """log Σ exp(x)."""
     top, _, log_sum, _ = _normalize(floats(x)[0], axis, 1)
     return (top + log_sum if keepdims else np.squeeze(top + log_sum, axis))[()]

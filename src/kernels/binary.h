@@ -1,28 +1,32 @@
 /* The sigmoid family and binary cross-entropy. */
 #pragma once
-#include "../loops/elements.h"
+#include "../formula/element.h"
 #include "../math/log.h"
+#include "../math/subnormal.h"
 
-INLINE vec sigmoid_from(vec x, vec decay) {
-    return choose(less(x, ZERO), decay, ONE) / (1 + decay);
-}
 INLINE vec decay_of(vec x) { return vexp(-vabs(x)); }
 INLINE mask outside_unit(vec x) { return less(vmin(x, 1 - x), ZERO); }
 
-ELEMENT_KERNEL(sigmoid, NO_GRADIENT) {
-    return (outcome){.value = sigmoid_from(at.x, decay_of(at.x))};
+ELEMENT_KERNEL(sigmoid, NO_GRADIENT, no_options) {
+    const exp_rate rate = exp_rate_at(1);
+    vec decay = exp_in(-vabs(at.x), exp_unit_of(splat(-LIFT), rate), rate);
+    vec lifted =
+        choose(less(at.x, ZERO), decay, splat(LIFTED_ONE)) * LIFTED_ONE / (LIFTED_ONE + decay);
+    return (outcome){.value = lower(lifted, lowering_for(at.x))};
 }
 
-ELEMENT_KERNEL(log_sigmoid, NO_GRADIENT) {
+ELEMENT_KERNEL(log_sigmoid, NO_GRADIENT, no_options) {
     return (outcome){.value = vmin(at.x, ZERO) - log1p_of_unit(decay_of(at.x))};
 }
 
-/* Option 0: give NaN outside [0, 1] instead of failing. */
-ELEMENT_KERNEL(logit, NO_GRADIENT) {
+OPTIONS(logit_options, gives_nan_outside) /* [0, 1], instead of failing */
+
+ELEMENT_KERNEL(logit, NO_GRADIENT, logit_options) {
     vec rest = 1 - at.x;
     vec lost = (1 - rest) - at.x; /* matters just below 1/2, where log(rest + lost) adds 2 lost */
     vec value = log_ratio(at.x, rest) - 2 * lost;
-    return (outcome){.value = value, .bad = outside_unit(set->option[0] ? ZERO : at.x)};
+    return (outcome){.value = value,
+                     .bad = outside_unit(logit_options(set).gives_nan_outside ? ZERO : at.x)};
 }
 
 /* What each side of the loss is multiplied by; z is the weight of the positive side. */
@@ -31,7 +35,7 @@ typedef struct {
     mask bad;
 } sides;
 
-INLINE sides sides_of(item at, const settings *set) {
+INLINE sides sides_of(element at, const settings *set) {
     vec sharp = splat(set->sharp), spread = splat(set->spread);
     sides s = {at.y, 1 - at.y, outside_unit(at.y)};
     if (!set->is_adjusted) return s;
@@ -40,7 +44,7 @@ INLINE sides sides_of(item at, const settings *set) {
 }
 
 /* -log sigmoid(x) = max(-x, 0) + log1p(exp(-|x|)), and likewise for -x. */
-ELEMENT_KERNEL(binary_cross_entropy_with_logits, ADJUSTABLE | BINARY_TARGET) {
+ELEMENT_KERNEL(binary_cross_entropy_with_logits, ADJUSTABLE | BINARY_TARGET, no_options) {
     sides s = sides_of(at, set);
     vec decay = decay_of(at.x);
     mask below = less(at.x, ZERO);
@@ -49,17 +53,18 @@ ELEMENT_KERNEL(binary_cross_entropy_with_logits, ADJUSTABLE | BINARY_TARGET) {
     vec slope = (wrong - right * decay) / (1 + decay);
     return (outcome){
         .value = mul_add(wrong + right, log1p_of_unit(decay), times_or_zero(wrong, vabs(at.x))),
-        .gradient = choose(below, -slope, slope),
+        .gradient = choose(below, -slope, slope) * at.weight,
         .bad = s.bad};
 }
 
-/* Options 0 and 1 are log(eps) and log(1 - eps): clipping logarithms works where 1 - eps rounds to
- * 1. */
+/* log(eps) and log(1 - eps): clipping logarithms works where 1 - eps rounds to 1. */
+OPTIONS(clipping, lowest_log, highest_log)
+
 INLINE vec clip_log(vec log, const settings *set) {
-    return vmin(splat(set->option[1]), vmax(splat(set->option[0]), log));
+    return vmin(splat(clipping(set).highest_log), vmax(splat(clipping(set).lowest_log), log));
 }
 
-ELEMENT_KERNEL(binary_cross_entropy, ADJUSTABLE | BINARY_TARGET) {
+ELEMENT_KERNEL(binary_cross_entropy, ADJUSTABLE | BINARY_TARGET, clipping) {
     sides s = sides_of(at, set);
     /* A target of 0 or 1 needs one logarithm. */
     mask is_negative = equal(s.positive, ZERO);
@@ -74,8 +79,8 @@ ELEMENT_KERNEL(binary_cross_entropy, ADJUSTABLE | BINARY_TARGET) {
         value -= keep(is_soft, s.negative * clipped);
         is_flat |= is_soft & (less(log, clipped) | less(clipped, log));
     }
-    vec slope =
-        keep(differs(s.negative, ZERO), s.negative / rest) - keep(~is_negative, s.positive / at.x);
+    vec slope = keep(differs(s.negative, ZERO), s.negative * at.weight / rest) -
+                keep(~is_negative, s.positive * at.weight / at.x);
     return (outcome){.value = value,
                      .gradient = keep(~is_flat, slope),
                      .bad = s.bad | outside_unit(at.x),

@@ -18,7 +18,7 @@ MAP(write_label_slope, READS_X | RECALLS, label_slope) {
 }
 
 /* -log softmax(x)[label] */
-ROW_KERNEL(cross_entropy, REUSES_TERMS) {
+ROW_KERNEL(cross_entropy, 0, no_options) {
     /* Shifting by the target's own logit saves the pass that finds the maximum. That only fails
      * where another logit is far above it. */
     vec target = picked(b, FL_X);
@@ -63,7 +63,7 @@ MAP(write_soft_slope, READS_X | MAY_READ_Y | READS_Z | RECALLS, soft_slope) {
 }
 
 /* -sum target log softmax(x), for distributions and for smoothed labels. */
-ROW_KERNEL(soft_cross_entropy, WEIGHS_CLASSES | REUSES_TERMS) {
+ROW_KERNEL(soft_cross_entropy, WEIGHS_CLASSES, no_options) {
     vec top = row_max(b);
     soft_sums_totals sums = soft_sums(b, (shift_and_label){top, b->label});
     reject(b, less(sums.lowest_target, ZERO));

@@ -2,8 +2,10 @@
 #pragma once
 #include "probabilities.h"
 
-/* In the two kernels below, option 0 caps a class's surprise: it is -log of the floor under the
- * probabilities. A capped class has no gradient. */
+/* The cap on a class's surprise: -log of the floor under the probabilities. A capped class has no
+ * gradient. */
+OPTIONS(capping, cap)
+
 typedef struct {
     vec label, at_label, elsewhere;
 } two_slopes;
@@ -13,22 +15,23 @@ MAP(write_two_slopes, 0, two_slopes) {
 }
 
 /* -log(x[label] / sum x) */
-ROW_KERNEL(cross_entropy_with_probs, CHEAP) {
+ROW_KERNEL(cross_entropy_with_probs, CHEAP, capping) {
     vec target = picked(b, FL_X), others;
     mass row = mass_beside(b, target, &others);
     vec loss = surprise(row, target) + sum_error(row.sum, target * row.scale, others);
     if (set->has_output) {
-        vec weight = keep(not_less(splat(set->option[0]), loss), b->weight);
-        write_two_slopes(b,
-                         (two_slopes){b->label, times_or_zero(weight, -others / row.sum / target),
-                                      weight / row.sum * row.scale});
+        vec weight = keep(not_less(splat(capping(set).cap), loss), b->weight);
+        write_two_slopes(
+            b,
+            (two_slopes){b->label, keep(differs(weight, ZERO), -others / row.sum * weight / target),
+                         weight / row.sum * row.scale});
     }
-    return vmin(splat(set->option[0]), vmax(ZERO, loss));
+    return vmin(splat(capping(set).cap), vmax(ZERO, loss));
 }
 
 REDUCTION(target_surprise, READS_X | READS_Y | READS_Z | MAIN_PASS, mass, "++++<", sum, uncapped,
           major, minor, lowest_target) {
-    vec target = at.y * at.z, cap = splat(set->option[0]);
+    vec target = at.y * at.z, cap = splat(capping(set).cap);
     vec cost = surprise(given, choose(equal(target, ZERO), ONE, at.x));
     total->sum = mul_add(target, vmin(cap, cost), total->sum);
     total->uncapped = add_if(not_less(cap, cost), total->uncapped, target);
@@ -43,19 +46,20 @@ typedef struct {
 
 MAP(write_probability_slope, READS_X | READS_Y | READS_Z, probability_slope) {
     vec target = at.y * at.z;
-    if (set->option[0] < INF)
-        target = keep(not_less(splat(set->option[0]), surprise(given.row, at.x)), target);
-    return (given.through_sum - keep(differs(target, ZERO), target / at.x)) * given.weight;
+    if (capping(set).cap < INF)
+        target = keep(not_less(splat(capping(set).cap), surprise(given.row, at.x)), target);
+    return given.through_sum - keep(differs(target, ZERO), target * given.weight / at.x);
 }
 
 /* -sum target log(x / sum x) */
-ROW_KERNEL(soft_cross_entropy_with_probs, 0) {
+ROW_KERNEL(soft_cross_entropy_with_probs, 0, capping) {
     mass row = row_mass(b);
     target_surprise_totals sums = target_surprise(b, row);
     reject(b, less(sums.lowest_target, ZERO));
     if (set->has_output)
         write_probability_slope(
-            b, (probability_slope){row, sums.uncapped / row.sum * row.scale, b->weight});
+            b,
+            (probability_slope){row, sums.uncapped * b->weight / row.sum * row.scale, b->weight});
     return vmax(ZERO, sums.sum + sums.uncapped * sum_error(row.sum, sums.major, sums.minor));
 }
 
@@ -65,12 +69,14 @@ REDUCTION(range_and_sum, READS_X | MAIN_PASS, nothing, "+<>", sum, lowest, highe
     total->highest = vmax(at.x, total->highest);
 }
 
-/* -log x[label] with x clipped to [option 0, 1 - option 0], for rows that are distributions
- * already: those that are not, to within option 1, are rejected. */
-ROW_KERNEL(clipped_log_loss, CHEAP) {
+OPTIONS(log_loss_options, eps, tolerance)
+
+/* -log x[label] with x clipped to [eps, 1 - eps], for rows that are distributions already: those
+ * that are not, to within the tolerance, are rejected. */
+ROW_KERNEL(clipped_log_loss, CHEAP, log_loss_options) {
     range_and_sum_totals row = range_and_sum(b, (nothing){});
     reject(b, less(row.lowest, ZERO) | less(ONE, row.highest) |
-                  not_less(vabs(row.sum - 1), splat(set->option[1])));
-    vec floor = splat(set->option[0]);
+                  not_less(vabs(row.sum - 1), splat(log_loss_options(set).tolerance)));
+    vec floor = splat(log_loss_options(set).eps);
     return -vlog(vmin(vmax(picked(b, FL_X), floor), 1 - floor));
 }

@@ -28,7 +28,7 @@ MAP(write_entropy_slope, READS_X, entropy_slope) {
            given.weight;
 }
 
-ROW_KERNEL(entropy_with_logits, 0) {
+ROW_KERNEL(entropy_with_logits, 0, no_options) {
     vec top = row_max(b);
     exp_moment_totals sums = exp_moment(b, top);
     normalizer n = normalizer_from(top, sums.all, sums.others);
@@ -66,7 +66,7 @@ MAP(write_surprise_slope, READS_X, surprise_slope) {
     return (surprise(given.row, at.x) - given.mean) * given.weight * given.row.scale;
 }
 
-ROW_KERNEL(entropy, 0) {
+ROW_KERNEL(entropy, 0, no_options) {
     information_totals plain = information(b, (normalization){ONE, ONE});
     reject(b, less(plain.lowest, ZERO));
     mass row = {plain.major + plain.minor, ONE, ZERO};

@@ -1,25 +1,29 @@
-/* Hinge losses. Option 0 is the margin, and option 1 squares each term. */
+/* Hinge losses. */
 #pragma once
-#include "../loops/elements.h"
-#include "../loops/rows.h"
+#include "../formula/element.h"
+#include "../formula/row.h"
+
+OPTIONS(hinge_options, margin, squared)
 
 /* A mask, because a branch in so short a step would cost more than the step. */
-INLINE mask is_squared(const settings *set) { return less(ZERO, splat(set->option[1])); }
+INLINE mask is_squared(const settings *set) {
+    return less(ZERO, splat(hinge_options(set).squared));
+}
 
 INLINE vec hinge_cost(vec excess, const settings *set) {
     return choose(is_squared(set), excess * excess, excess);
 }
 
-INLINE vec hinge_slope(vec excess, const settings *set) {
-    return choose(is_squared(set), 2 * excess, sign(excess));
+INLINE vec hinge_slope(vec excess, vec weight, const settings *set) {
+    return choose(is_squared(set), excess * (2 * weight), sign(excess) * weight);
 }
 
 /* A target of 1 is positive; 0 and -1 are negative. */
-ELEMENT_KERNEL(hinge, CHEAP | BINARY_TARGET) {
+ELEMENT_KERNEL(hinge, CHEAP | BINARY_TARGET, hinge_options) {
     vec side = choose(equal(at.y, ZERO), -ONE, at.y);
-    vec excess = vmax(ZERO, mul_add(-side, at.x, splat(set->option[0])));
+    vec excess = vmax(ZERO, mul_add(-side, at.x, splat(hinge_options(set).margin)));
     return (outcome){.value = hinge_cost(excess, set),
-                     .gradient = -side * hinge_slope(excess, set),
+                     .gradient = -side * hinge_slope(excess, at.weight, set),
                      .bad = less(ZERO, vabs(mul_add(side, side, -ONE)))};
 }
 
@@ -55,7 +59,7 @@ INLINE vec with_masked_target(vec loss, target_class target) {
 }
 
 INLINE vec excess_over(vec x, vec score, const settings *set) {
-    return vmax(ZERO, add_by_fma(x - score, splat(set->option[0])));
+    return vmax(ZERO, add_by_fma(x - score, splat(hinge_options(set).margin)));
 }
 
 INLINE vec excess_at(item at, target_class target, const settings *set) {
@@ -67,19 +71,19 @@ typedef struct {
     vec lowest_counted, at_label, weight;
 } hinge_gradient;
 
-INLINE vec counted_slope(vec excess, vec lowest_counted, const settings *set) {
-    return keep(not_less(excess, lowest_counted), hinge_slope(excess, set));
+INLINE vec counted_slope(vec excess, hinge_gradient g, const settings *set) {
+    return keep(not_less(excess, g.lowest_counted), hinge_slope(excess, g.weight, set));
 }
 
 REDUCTION(hinge_slopes, READS_X, hinge_gradient, "++", sum, count) {
     vec excess = excess_at(at, given.target, set);
-    total->sum += counted_slope(excess, given.lowest_counted, set);
+    total->sum += counted_slope(excess, given, set);
     total->count = add_if(not_less(excess, given.lowest_counted), total->count, ONE);
 }
 
 MAP(write_hinge_slope, READS_X, hinge_gradient) {
-    vec slope = counted_slope(excess_at(at, given.target, set), given.lowest_counted, set);
-    return choose(is_at(at, given.target.label), given.at_label, slope) * given.weight;
+    vec slope = counted_slope(excess_at(at, given.target, set), given, set);
+    return choose(is_at(at, given.target.label), given.at_label, slope);
 }
 
 /* Terms from `lowest_counted` up have a slope. Those that tie for a maximum share it. */
@@ -87,7 +91,7 @@ INLINE void write_hinge_gradient(batch *b, target_class target, vec lowest_count
     hinge_gradient g = {target, lowest_counted, ZERO, b->weight};
     hinge_slopes_totals slopes = hinge_slopes(b, g);
     g.at_label = 0 - slopes.sum;
-    if (shared) g.weight /= slopes.count;
+    if (shared) g.weight /= slopes.count, g.at_label /= slopes.count;
     write_hinge_slope(b, g);
 }
 
@@ -95,17 +99,18 @@ REDUCTION(hinge_costs, READS_X | MAIN_PASS, target_class, "+", sum) {
     total->sum += hinge_cost(excess_at(at, given, set), set);
 }
 
-REDUCTION(every_excess, READS_X | LIGHT_PASS, vec, "+", sum) {
+REDUCTION(every_excess, READS_X | MAIN_PASS, vec, "+", sum) {
     total->sum += excess_over(at.x, given, set);
 }
 
 /* Weston-Watkins: the sum over the other classes. */
-ROW_KERNEL(hinge_sum, CHEAP) {
+ROW_KERNEL(hinge_sum, CHEAP, hinge_options) {
     target_class target = target_of(b);
     /* Adding the target's own term and taking it off again costs half as much as leaving it out.
      * It rounds as adding the margin does, but fails for a score that is not finite. */
     vec loss = splat(NOT_A_NUMBER);
-    if (!set->option[1]) loss = every_excess(b, target.score).sum - excess_over(ZERO, ZERO, set);
+    if (!hinge_options(set).squared)
+        loss = every_excess(b, target.score).sum - excess_over(ZERO, ZERO, set);
     if (any_live(b, ~is_finite(loss))) {
         batch others = only(b, ~is_finite(loss));
         loss = choose(is_finite(loss), loss, hinge_costs(&others, unmasked(target)).sum);
@@ -121,7 +126,7 @@ REDUCTION(hinge_excesses, READS_X | MAIN_PASS, target_class, "+>", sum, highest)
 }
 
 /* Crammer-Singer: the largest of those terms. */
-ROW_KERNEL(hinge_max, CHEAP) {
+ROW_KERNEL(hinge_max, CHEAP, hinge_options) {
     target_class target = target_of(b);
     hinge_excesses_totals excess = hinge_excesses(b, unmasked(target));
     if (set->has_output) write_hinge_gradient(b, unmasked(target), excess.highest, true);

@@ -1,6 +1,6 @@
 /* KL(p || q) from probabilities, with p in x and q in y. */
 #pragma once
-#include "../loops/elements.h"
+#include "../formula/element.h"
 #include "probabilities.h"
 
 /* For any c, with L = log(c sum q / sum p) and g(u) = e^u - 1 - u, no term here is negative:
@@ -35,8 +35,13 @@ REDUCTION(plain_terms, READS_X | READS_Y | MAIN_PASS, nothing, "+++<", sum, p, e
     total->lowest = vmin(at.x, vmin(at.y, total->lowest));
 }
 
+/* A share that underflows still costs infinity where q is 0. */
+INLINE vec scaled_share(vec p, vec scale) {
+    return keep(differs(p, ZERO), vmax(splat(REAL_MIN), p * scale));
+}
+
 REDUCTION(scaled_terms, READS_X | READS_Y, mass_pair, "+", sum) {
-    vec p = at.x * given.p_scale;
+    vec p = scaled_share(at.x, given.p_scale);
     total->sum += share_term(p, at.y, product_minus(at.y * given.q_scale, given.ratio, p), given);
 }
 
@@ -50,7 +55,7 @@ REDUCTION(pair_sums, READS_X | READS_Y, scales, "++", p, q) {
 }
 
 /* The pair for which L is 0 but for rounding, and its scaled sums. */
-INLINE mass_pair balanced_pair(batch *b, pair_sums_totals *sums) {
+INLINE mass_pair balanced_pair(batch *b, pair_sums_totals *sums, vec *p_exponent) {
     *sums = pair_sums(b, (scales){ONE, ONE});
     mass p = {.sum = sums->p}, q = {.sum = sums->q};
     bool p_again = rescale(b, &p), q_again = rescale(b, &q);
@@ -59,26 +64,29 @@ INLINE mass_pair balanced_pair(batch *b, pair_sums_totals *sums) {
 
     vec ratio = sums->p / sums->q;
     mass_pair pair = {p.scale, q.scale, ratio, split_log_ratio(ratio, ONE)};
-    pair.log_ratio.exponent += q.exponent;
+    pair.log_ratio.exponent += q.exponent, *p_exponent = p.exponent;
     return pair;
 }
 
 typedef struct {
     mass_pair pair;
-    vec kl, per_p, per_q, weight;
+    vec p_exponent, kl, per_p, per_q, weight;
 } share_slope;
 
 MAP(write_share_slope, READS_X | READS_Y, share_slope) {
     mask empty = equal(at.x, ZERO);
     if (set->gradient_of_y) {
-        vec p = at.x * given.pair.p_scale * given.per_p;
-        return (given.per_q * given.pair.q_scale - keep(~empty, p / at.y)) * given.weight;
+        vec p = at.x * given.pair.p_scale * given.per_p * given.weight;
+        vec pull = keep(~empty, choose(equal(at.y, ZERO), splat(INF), p / at.y));
+        return given.per_q * given.weight * given.pair.q_scale - pull;
     }
-    vec log = log_of_shares(at.x * given.pair.p_scale, choose(empty, ONE, at.y), given.pair);
+    mass_pair pair = given.pair;
+    pair.log_ratio.exponent -= given.p_exponent; /* a scaled p might underflow */
+    vec log = log_of_shares(at.x, choose(empty, ONE, at.y), pair);
     return (log - given.kl) * (given.per_p * given.weight) * given.pair.p_scale;
 }
 
-ROW_KERNEL(kl_divergence, 0) {
+ROW_KERNEL(kl_divergence, 0, no_options) {
     plain_terms_totals plain = plain_terms(b, (nothing){});
     reject(b, less(plain.lowest, ZERO));
     vec log_sums = vlog1p(plain.excess / plain.p);
@@ -88,16 +96,17 @@ ROW_KERNEL(kl_divergence, 0) {
     if (!must_balance && !set->has_output) return kl;
 
     pair_sums_totals sums;
-    mass_pair pair = balanced_pair(b, &sums);
+    vec p_exponent;
+    mass_pair pair = balanced_pair(b, &sums, &p_exponent);
     if (must_balance) kl = choose(is_settled, kl, vmax(ZERO, scaled_terms(b, pair).sum / sums.p));
     if (set->has_output)
-        write_share_slope(
-            b, (share_slope){pair, kl, 1 / sums.p, 1 / sums.q, b->weight + 0 * pair.ratio});
+        write_share_slope(b, (share_slope){pair, p_exponent, kl, 1 / sums.p, 1 / sums.q,
+                                           b->weight + 0 * pair.ratio});
     return kl;
 }
 
 /* x log(x / y), one term of a KL: 0 where x is 0, and infinite where either is negative. */
-ELEMENT_KERNEL(relative_entropy, NO_GRADIENT) {
+ELEMENT_KERNEL(relative_entropy, NO_GRADIENT, no_options) {
     mask empty = equal(at.x, ZERO);
     vec term = at.x * log_ratio(choose(empty, ONE, at.x), choose(empty, ONE, at.y));
     term = choose(less(at.x, ZERO) | less(at.y, ZERO) | (equal(at.y, ZERO) & ~empty), splat(INF),

@@ -1,47 +1,35 @@
-/* KL(p || q) from logits, with p in x and q in y. It sums terms that are never negative, so that
- * the KL of nearly equal rows keeps its relative accuracy. */
+/* Divergences from logits. They sum terms that are never negative, so that the result for nearly
+ * equal rows keeps its relative accuracy. */
 #pragma once
-#include "normalizer.h"
+#include "logit_pair.h"
 
-/* With u = (q - p - c) / T for any c, and means taken under softmax(p):
+/* With means taken under softmax(p), and for any centre:
  *
- *   L = log E[e^u] = log1p(E[u] + E[g(u)]),  g(u) = e^u - 1 - u
+ *   L = log E[e^u] = log1p(E[u] + E[g(u)])
  *   KL = L - E[u] = E[g(u)] - g(L)
  *
- * Little cancels while c is near the difference of the two log-normalisers, where L = 0. */
+ * Little cancels while L is near 0. */
 typedef struct {
-    vec top_p, top_q;
-    vec apart;    /* non-zero for rows so far apart that q - p is taken between their gaps */
-    vec centre;   /* c */
-    vec q_factor; /* exp_gap(q) * q_factor = exp_gap(p) * e^u */
-} logit_pair;
+    vec p_all, p_others, q_all, q_others, u, g, lowest_u;
+} kl_totals;
 
-INLINE vec log_odds(item at, logit_pair pair, const settings *set) {
-    mask apart = differs(pair.apart, ZERO);
-    vec difference =
-        choose(apart, gap(at.y, pair.top_q), at.y) - choose(apart, gap(at.x, pair.top_p), at.x);
-    return (difference - pair.centre) * set->coldness;
-}
-
-/* p g(u), from the unnormalised p and q = p e^u. */
-INLINE vec kl_term(vec p, vec q, vec u, vec p_times_u) {
-    return choose(less(vabs(u), ONE), p * exp_remainder(u), (q - p) - p_times_u);
-}
-
-REDUCTION(highest_pair, READS_X | READS_Y, nothing, ">>", p, q) {
-    total->p = vmax(at.x, total->p);
-    total->q = vmax(at.y, total->q);
-}
-
-REDUCTION(kl_sums, READS_X | READS_Y | MAIN_PASS, logit_pair, "++++++<", p_all, p_others, q_all,
-          q_others, u, g, lowest_u) {
-    vec p = add_exp(&total->p_all, &total->p_others, at.x, given.top_p, set);
-    vec q = add_exp(&total->q_all, &total->q_others, at.y, given.top_q, set);
-    q *= given.q_factor;
-    vec u = log_odds(at, given, set), p_times_u = times_or_zero(p, u);
+INLINE void add_kl_terms(kl_totals *total, item at, logit_pair pair, vec u, const settings *set) {
+    vec p = add_exp(&total->p_all, &total->p_others, at.x, pair.top_p, set);
+    vec q = add_exp(&total->q_all, &total->q_others, at.y, pair.top_q, set) * pair.q_factor;
+    vec p_times_u = times_or_zero(p, u);
     total->u += p_times_u;
     total->g += kl_term(p, q, u, p_times_u);
     total->lowest_u = vmin(u, total->lowest_u);
+}
+
+/* For a pair that is centred on its tops. It rounds q - p, which most rows can afford. */
+REDUCTION_INTO(kl_totals, quick_kl_sums, READS_X | READS_Y | MAIN_PASS, logit_pair, "++++++<") {
+    given.q_factor = ONE;
+    add_kl_terms(total, at, given, (at.y - at.x - given.centre) * set->coldness, set);
+}
+
+REDUCTION_INTO(kl_totals, exact_kl_sums, READS_X | READS_Y, logit_pair, "++++++<") {
+    add_kl_terms(total, at, given, log_odds(at, given, set), set);
 }
 
 typedef struct {
@@ -51,39 +39,44 @@ typedef struct {
     mask cancels;
 } divergence;
 
-INLINE void measure_divergence(batch *b, divergence *d) {
-    const logit_pair pair = d->pair;
-    kl_sums_totals sums = kl_sums(b, pair);
-    d->p = normalizer_from(pair.top_p, sums.p_all, sums.p_others);
-    d->q = normalizer_from(pair.top_q, sums.q_all, sums.q_others);
-    d->kl = d->log_mean = d->mean_u = ZERO, d->cancels = NO_LANES;
-    if (is_waiting(b)) return;
-
-    vec p_sum = 1 + d->p.rest, mean_u = d->mean_u = sums.u / p_sum, mean_g = sums.g / p_sum;
+INLINE divergence divergence_from(logit_pair pair, kl_totals sums) {
+    divergence d;
+    d.pair = pair;
+    d.p = normalizer_from(pair.top_p, sums.p_all, sums.p_others);
+    d.q = normalizer_from(pair.top_q, sums.q_all, sums.q_others);
+    vec p_sum = 1 + d.p.rest, mean_g = sums.g / p_sum;
     mask close = less(mean_g, splat(0.25)); /* which keeps |L| below 1 */
-    vec log_mean = d->log_mean = log_of_sum(
-        keep(close, ONE), choose(close, mean_u + mean_g, (1 + d->q.rest) * pair.q_factor / p_sum));
-    vec kl = choose(close, mean_g - exp_remainder(log_mean), log_mean - mean_u);
-    d->cancels = less(16 * kl, choose(close, mean_g, vabs(log_mean)));
+    d.mean_u = sums.u / p_sum;
+    d.log_mean = log_of_sum(
+        keep(close, ONE), choose(close, d.mean_u + mean_g, (1 + d.q.rest) * pair.q_factor / p_sum));
+    vec kl = choose(close, mean_g - exp_remainder(d.log_mean), d.log_mean - d.mean_u);
+    d.cancels = less(16 * kl, choose(close, mean_g, vabs(d.log_mean)));
 
     /* A class that only q masks costs infinity, even where p's share of it underflows. */
-    d->kl = choose(equal(sums.lowest_u, splat(-INF)), splat(INF), vmax(ZERO, kl));
-    d->kl += 0 * (d->p.rest + d->q.rest);
+    d.kl = choose(equal(sums.lowest_u, splat(-INF)), splat(INF), vmax(ZERO, kl));
+    d.kl += 0 * (d.p.rest + d.q.rest);
+    return d;
 }
 
-INLINE divergence logit_divergence(batch *b) {
-    const real temperature = b->set->temperature;
-    highest_pair_totals top = highest_pair(b, (nothing){});
-    mask apart = not_less(vabs(top.q - top.p), splat(32 * temperature));
-    divergence d;
-    d.pair = (logit_pair){top.p, top.q, keep(apart, ONE), keep(~apart, top.q - top.p), ONE};
-    for (bool recentred = false;; recentred = true) {
-        measure_divergence(b, &d);
-        if (recentred || !any_live(b, d.cancels)) return d;
-        vec centre = add_if(d.cancels, d.pair.centre, d.log_mean * temperature);
-        d.pair.q_factor = exp_at(d.pair.centre - centre, b->set->rate);
-        d.pair.centre = centre;
-    }
+typedef kl_totals kl_pass(batch *b, logit_pair pair);
+
+INLINE divergence divergence_of(batch *b, logit_pair pair, kl_pass *quick, kl_pass *exact) {
+    divergence d = divergence_from(pair, quick(b, pair));
+    /* Rounding q - p moves u by an ULP of the centre, and the KL by that times 2 / u. */
+    const vec centre = pair.centre * b->set->coldness;
+    const mask is_rough = d.cancels | is_extreme(pair) |
+                          less(d.kl, centre * centre * (real)BY_PRECISION(2e-5, 1e-10));
+    if (!any_live(b, is_rough)) return d;
+
+    batch rough = only(b, is_rough);
+    pair = recentred(pair, d.p, d.q, b->set);
+    const divergence again = divergence_from(pair, exact(&rough, pair));
+    d.pair.centre = choose(is_rough, pair.centre, d.pair.centre);
+    d.pair.centre_error = keep(is_rough, pair.centre_error);
+    d.kl = choose(is_rough, again.kl, d.kl);
+    d.log_mean = choose(is_rough, again.log_mean, d.log_mean);
+    d.mean_u = choose(is_rough, again.mean_u, d.mean_u);
+    return d;
 }
 
 typedef struct {
@@ -100,8 +93,9 @@ MAP(write_kl_slope, READS_X | READS_Y, kl_slope) {
     return choose(less(vabs(u), ONE), p * (u + exp_remainder(u)), q - p) * given.weight;
 }
 
-ROW_KERNEL(kl_divergence_with_logits, 0) {
-    divergence d = logit_divergence(b);
+ROW_KERNEL(kl_divergence_with_logits, 0, no_options) {
+    highest_pair_totals top = highest_pair(b, (nothing){});
+    divergence d = divergence_of(b, pair_of(top.p, top.q), quick_kl_sums, exact_kl_sums);
     if (set->has_output)
         write_kl_slope(b, (kl_slope){d.pair, d.log_mean, d.mean_u, 1 / (1 + d.p.rest),
                                      1 / (1 + d.q.rest),

@@ -1,6 +1,6 @@
 /* Cross-entropy from log-probabilities. */
 #pragma once
-#include "../loops/rows.h"
+#include "../formula/row.h"
 
 typedef struct {
     vec label, value;
@@ -9,9 +9,10 @@ typedef struct {
 MAP(write_one_hot, 0, one_hot) { return keep(is_at(at, given.label), given.value); }
 
 /* -x[label] */
-ROW_KERNEL(nll, ROWS_UNREAD) {
+ROW_KERNEL(nll, READS_LABEL_ONLY, no_options) {
+    vec loss = 0 - picked(b, FL_X);
     if (set->has_output) write_one_hot(b, (one_hot){b->label, -b->weight});
-    return 0 - picked(b, FL_X);
+    return loss;
 }
 
 REDUCTION(target_dot, READS_X | READS_Y | READS_Z | MAIN_PASS, nothing, "+<", sum, lowest_target) {
@@ -23,7 +24,7 @@ REDUCTION(target_dot, READS_X | READS_Y | READS_Z | MAIN_PASS, nothing, "+<", su
 MAP(write_scaled_target, READS_Y | READS_Z, vec) { return at.y * at.z * given; }
 
 /* -sum target x */
-ROW_KERNEL(soft_nll, CHEAP) {
+ROW_KERNEL(soft_nll, CHEAP, no_options) {
     target_dot_totals sums = target_dot(b, (nothing){});
     reject(b, less(sums.lowest_target, ZERO));
     if (set->has_output) write_scaled_target(b, -b->weight);

@@ -1,6 +1,6 @@
 /* The sum of exponentials that turns a row of logits into probabilities. */
 #pragma once
-#include "../loops/rows.h"
+#include "../formula/row.h"
 #include "../math/log.h"
 
 /* sum exp((x - shift) / T) = 1 + rest, where the shift is one of the logits. Keeping that logit's 1

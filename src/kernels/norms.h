@@ -1,6 +1,6 @@
-/* Vector norms of x - y, where y may be absent. Option 0 is the order p. A kink has slope 0. */
+/* Vector norms of x - y, where y may be absent. A kink has slope 0. */
 #pragma once
-#include "../loops/rows.h"
+#include "../formula/row.h"
 #include "../math/pow.h"
 
 #define READS_RESIDUAL (READS_X | MAY_READ_Y)
@@ -18,17 +18,17 @@ REDUCTION(count_nonzero, READS_RESIDUAL | MAIN_PASS, nothing, "+", count) {
     total->count += sign(vabs(residual(at)));
 }
 
-ROW_KERNEL(norm_0, CHEAP) {
+ROW_KERNEL(norm_0, CHEAP, no_options) {
     vec norm = count_nonzero(b, (nothing){}).count + 0;
     if (set->has_output) write_signs(b, slope_weight(b, norm, ZERO));
     return norm;
 }
 
-REDUCTION(sum_of_sizes, READS_RESIDUAL | LIGHT_PASS, nothing, "+", sum) {
+REDUCTION(sum_of_sizes, READS_RESIDUAL | MAIN_PASS, nothing, "+", sum) {
     total->sum += vabs(residual(at));
 }
 
-ROW_KERNEL(norm_1, CHEAP) {
+ROW_KERNEL(norm_1, CHEAP, no_options) {
     vec norm = sum_of_sizes(b, (nothing){}).sum + 0;
     if (set->has_output) write_signs(b, slope_weight(b, norm, ONE));
     return norm;
@@ -41,7 +41,7 @@ typedef struct {
     vec scale, weight;
 } scaled_slope;
 
-REDUCTION(sum_of_squares, READS_RESIDUAL | LIGHT_PASS, vec, "+", sum) {
+REDUCTION(sum_of_squares, READS_RESIDUAL | MAIN_PASS, vec, "+", sum) {
     vec x = residual(at) * given;
     total->sum = mul_add(x, x, total->sum);
 }
@@ -58,26 +58,16 @@ INLINE squares squares_at(batch *b, vec scale) {
     return (squares){sum_of_squares(b, scale).sum, scale, 1 / scale};
 }
 
-enum { ALL_SMALL = 1, ALL_LARGE = 2 }; /* hints */
-
 /* Rows whose squares leave the range are scaled. */
 INLINE squares squares_in_range(batch *b) {
     const vec up = splat(BY_PRECISION(0x1p90, 0x1p600)), down = 1 / up;
-    if (RARELY(b->hints)) {
-        squares guess = squares_at(b, b->hints & ALL_SMALL ? up : down);
-        /* With a margin, so that the plain sum would agree however it was rounded. */
-        mask holds = b->hints & ALL_SMALL ? less(guess.sum, HALF * SAFE_SUM * up * up)
-                                          : less(REAL_MAX * down * down * 2, guess.sum);
-        if (!any_live(b, ~holds)) return b->next_hints = b->hints, guess;
-    }
     squares plain = squares_at(b, ONE);
     mask small = less(plain.sum, SAFE_SUM), large = equal(plain.sum, splat(INF));
     if (!any_live(b, small | large)) return plain;
-    b->next_hints = !any_live(b, ~small) * ALL_SMALL | !any_live(b, ~large) * ALL_LARGE;
     return squares_at(b, choose(small, up, choose(large, down, ONE)));
 }
 
-ROW_KERNEL(norm_2, CHEAP) {
+ROW_KERNEL(norm_2, CHEAP, no_options) {
     squares row = squares_in_range(b);
     vec root = vsqrt(row.sum + 0);
     if (set->has_output)
@@ -85,7 +75,7 @@ ROW_KERNEL(norm_2, CHEAP) {
     return root * row.unscale;
 }
 
-REDUCTION(extreme_sizes, READS_RESIDUAL | LIGHT_PASS, nothing, "+><", sum, highest, lowest) {
+REDUCTION(extreme_sizes, READS_RESIDUAL | MAIN_PASS, nothing, "+><", sum, highest, lowest) {
     vec size = vabs(residual(at));
     total->sum += size; /* only to carry NaN, which a maximum drops */
     total->highest = vmax(size, total->highest);
@@ -108,7 +98,7 @@ MAP(write_extreme_signs, READS_RESIDUAL, scaled_slope) {
 }
 
 /* Orders of plus and minus infinity. Elements that tie share the gradient. */
-ROW_KERNEL(norm_extreme, CHEAP) {
+ROW_KERNEL(norm_extreme, CHEAP, no_options) {
     vec norm = dominant_size(b);
     if (set->has_output)
         write_extreme_signs(
@@ -126,21 +116,11 @@ MAP(write_power_slope, READS_RESIDUAL, scaled_slope) {
                          power_of_ratio(vabs(x), given.scale, set->order_less_one));
 }
 
-INLINE mask is_out_of_range(vec sum) { return less(sum, SAFE_SUM) | equal(sum, splat(INF)); }
-
-/* Whether the dominant terms alone show that, however the sums were rounded. */
-INLINE bool must_all_be_scaled(batch *b) {
-    const vec term = power_of_ratio(dominant_size(b), ONE, b->set->order);
-    const mask holds = is_out_of_range(term) & is_out_of_range(2 * b->set->width * term);
-    return !any_live(b, ~holds);
-}
-
-ROW_KERNEL(norm_p, 0) {
-    vec sum = RARELY(b->hints) && must_all_be_scaled(b) ? ZERO : sum_of_powers(b, ONE).sum;
+ROW_KERNEL(norm_p, 0, no_options) {
+    vec sum = sum_of_powers(b, ONE).sum;
     vec scale = ONE;
-    const mask out_of_range = is_out_of_range(sum);
+    const mask out_of_range = less(sum, SAFE_SUM) | equal(sum, splat(INF));
     if (any_live(b, out_of_range)) {
-        b->next_hints = !any_live(b, ~out_of_range);
         scale = choose(out_of_range, dominant_size(b), ONE);
         mask is_decided = equal(scale, ZERO) | equal(scale, splat(INF));
         sum = choose(is_decided, ONE, sum_of_powers(b, scale).sum);

@@ -1,6 +1,6 @@
 /* Rows of probabilities or counts, which are divided by their sum. */
 #pragma once
-#include "../loops/rows.h"
+#include "../formula/row.h"
 #include "../math/log.h"
 
 /* The sum of a row times scale = 2^exponent, which is 1 unless the sum would be out of range.
@@ -33,7 +33,7 @@ INLINE vec usable_sum(vec sum) {
     return choose(less(ZERO, sum) & is_finite(sum), sum, splat(NOT_A_NUMBER));
 }
 
-REDUCTION(sum_except, READS_X | LIGHT_PASS, vec, "+<", sum, lowest) {
+REDUCTION(sum_except, READS_X | MAIN_PASS, vec, "+<", sum, lowest) {
     total->sum = add_if(is_beside(at, given), total->sum, at.x);
     total->lowest = vmin(at.x, total->lowest);
 }

@@ -40,13 +40,14 @@ INLINE vec exp2_scale(vec x, vec rounded) {
 #endif
 }
 
-/* A divisor 2^k, for a whole k with |k| <= 256. It costs no rounding, unlike subtracting from x. */
+/* A divisor 2^k, for a whole k with |k| <= 512. It costs no rounding, unlike subtracting from x. */
 typedef struct {
     vec rounder, lowest;
 } exp_unit;
 
 INLINE exp_unit exp_unit_of(vec k, exp_rate rate) {
-    return (exp_unit){EXP2_ROUNDER - k, k / rate.to_base2.high + rate.lowest};
+    return (exp_unit){EXP2_ROUNDER - k,
+                      vmax(k / rate.to_base2.high + rate.lowest, splat(-REAL_MAX))};
 }
 
 /* Above 2^127 (float64: 2^1023) the result is only known not to be finite and small. */

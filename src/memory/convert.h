@@ -30,6 +30,10 @@ READER(uint64, uint64_t, stored)
 /* Narrowing must not turn a label such as 2.000000001 into a whole number. */
 READER(exact_float64, double, (real)stored == stored ? stored : NOT_A_NUMBER)
 READER(exact_long_double, long double, (real)stored == stored ? stored : NOT_A_NUMBER)
+/* Nor a weight into 0, which would skip its sample. The caller then tries again in float64. */
+READER(float64_weight, double, stored != 0 && stored < REAL_MIN ? NOT_A_NUMBER : (real)stored)
+READER(long_double_weight, long double,
+       stored != 0 && stored < REAL_MIN ? NOT_A_NUMBER : (real)stored)
 
 typedef uint64_t int64_bits __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));
 
@@ -98,7 +102,7 @@ FLOAT_READER(bfloat16, 2)
 FLOAT_READER(float32, 4)
 FLOAT_READER(float64, 8)
 
-INLINE converter *reader_of(fl_dtype dtype, bool holds_labels) {
+INLINE converter *reader_of(fl_dtype dtype, int role) {
     static converter *const readers[] = {
         [FL_FLOAT16] = read_float16,
         [FL_BFLOAT16] = read_bfloat16,
@@ -115,8 +119,11 @@ INLINE converter *reader_of(fl_dtype dtype, bool holds_labels) {
         [FL_UINT32] = read_uint32,
         [FL_UINT64] = read_uint64,
     };
-    if (holds_labels && dtype == FL_FLOAT64) return read_exact_float64;
-    if (holds_labels && dtype == FL_LONG_DOUBLE) return read_exact_long_double;
+    const bool narrows_weights = FL_BITS == 32 && (role == FL_Z || role == FL_WEIGHT);
+    if (role == FL_LABEL && dtype == FL_FLOAT64) return read_exact_float64;
+    if (role == FL_LABEL && dtype == FL_LONG_DOUBLE) return read_exact_long_double;
+    if (narrows_weights && dtype == FL_FLOAT64) return read_float64_weight;
+    if (narrows_weights && dtype == FL_LONG_DOUBLE) return read_long_double_weight;
     return readers[dtype];
 }
 

@@ -7,8 +7,8 @@ INLINE void sort_axes(const fl_job *job, int order[FL_MAX_AXES]) {
     const int64_t *strides = job->arrays[has_role(job, FL_X) ? FL_X : FL_WEIGHT].strides;
     for (int done = 0; done < job->ndim; done++) {
         int axis = job->ndim - 1 - done, i = done;
-        uint64_t key = size_of(strides[axis]) - 1;
-        for (; i > 0 && (uint64_t)(size_of(strides[order[i - 1]]) - 1) > key; i--)
+        uint64_t key = magnitude(strides[axis]) - 1;
+        for (; i > 0 && (uint64_t)(magnitude(strides[order[i - 1]]) - 1) > key; i--)
             order[i] = order[i - 1];
         order[i] = axis;
     }
@@ -19,14 +19,12 @@ INLINE void describe(operand *array, const fl_job *job, int role, const int *ord
     array->data = given->data;
     array->dtype = given->dtype;
     array->item_size = given->item_size;
-    array->bypasses_cache = array->prefetches_picks = false;
     array->is_output = role == FL_OUT || role >= FL_RESULT;
     array->is_swapped = given->swapped;
     array->is_native = given->dtype == NATIVE_DTYPE && !given->swapped;
     array->converts_on_load = may_widen_on_load(role) && !given->swapped &&
                               (given->dtype == FL_FLOAT16 || given->dtype == FL_BFLOAT16);
-    array->convert =
-        array->is_output ? writer_of(given->dtype) : reader_of(given->dtype, role == FL_LABEL);
+    array->convert = array->is_output ? writer_of(given->dtype) : reader_of(given->dtype, role);
 
     start_axes(&array->samples, given->item_size);
     start_axes(&array->classes, given->item_size);

@@ -2,12 +2,9 @@
 #pragma once
 #include "operand.h"
 
-INLINE void pack_picks(char *packed, const uintptr_t *places, int64_t count, int size,
-                       bool prefetches) {
-    _Pragma("GCC unroll 8") for (int64_t i = 0; i < count; i++) {
-        if (prefetches) prefetch_behind((char *)places[i]);
+INLINE void pack_picks(char *packed, const uintptr_t *places, int64_t count, int size) {
+    _Pragma("GCC unroll 8") for (int64_t i = 0; i < count; i++)
         memcpy(packed + i * size, (void *)places[i], size);
-    }
 }
 
 /* Reads each sample's value at its label; a negative label reads nothing. The addresses come first,
@@ -17,7 +14,6 @@ static void gather(const operand *array, int64_t first, int count, const real *l
     char buffer[PACKED * sizeof(long double)];
     uintptr_t places[PACKED];
     const int64_t step = class_stride(array), size = array->item_size;
-    const bool prefetches = array->prefetches_picks;
     run rows;
     for (int done = 0; done < count; done += rows.length) {
         rows = run_at(&array->samples, first + done, min_of(PACKED, count - done));
@@ -30,11 +26,11 @@ static void gather(const operand *array, int64_t first, int count, const real *l
         }
         char *packed = array->is_native ? (char *)(tile + done) : buffer;
         if (size == sizeof(real))
-            pack_picks(packed, places, rows.length, sizeof(real), prefetches);
+            pack_picks(packed, places, rows.length, sizeof(real));
         else if (size == 2)
-            pack_picks(packed, places, rows.length, 2, prefetches);
+            pack_picks(packed, places, rows.length, 2);
         else
-            pack_picks(packed, places, rows.length, size, false);
+            pack_picks(packed, places, rows.length, size);
         if (!array->is_native) read_packed(array, buffer, tile + done, rows.length);
     }
 }

@@ -11,8 +11,6 @@ typedef struct {
     bool is_output, is_swapped;
     bool is_native;        /* holds reals, so kernels can work on it in place */
     bool converts_on_load; /* holds another type that kernels can read in place */
-    bool bypasses_cache;   /* an output that is stored straight to memory */
-    bool prefetches_picks; /* rows that only gather reads, and of which it needs every line */
     axes samples, classes;
     axes elements; /* all classes of one sample, then the next sample */
 } operand;

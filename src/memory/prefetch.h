@@ -7,7 +7,6 @@ enum {
     CACHE_LINE = 64,
     SMALLEST_PAGE = 4096,
     PREFETCH_DISTANCE = 8192,
-    SHORT_PREFETCH_DISTANCE = 512,
 };
 
 /* The address may be anything. */

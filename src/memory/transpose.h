@@ -85,7 +85,8 @@ static void columns_to_rows(char *rows, int64_t stride, int count, int width, re
 /* Whether memory holds the array row by row rather than column by column. */
 INLINE bool lies_in_rows(const operand *array) {
     return array->classes.at[0].size > 1 &&
-           (size_of(class_stride(array)) < size_of(sample_stride(array)) || !sample_stride(array));
+           (magnitude(class_stride(array)) < magnitude(sample_stride(array)) ||
+            !sample_stride(array));
 }
 
 INLINE bool has_native_rows(const operand *array) {
@@ -95,7 +96,7 @@ INLINE bool has_native_rows(const operand *array) {
 /* Columns a multiple of 4096 bytes apart share a set of the L1 cache, and too many in one set evict
  * each other. */
 INLINE int64_t columns_per_set(const operand *array, int64_t columns) {
-    if (size_of(class_stride(array)) < CACHE_LINE) return 1;
+    if (magnitude(class_stride(array)) < CACHE_LINE) return 1;
     const uint64_t stride = ((class_stride(array) + CACHE_LINE / 2) & -CACHE_LINE) | 4096;
     return columns * (stride & -stride) / 4096;
 }

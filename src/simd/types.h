@@ -26,6 +26,7 @@ typedef uint64_t word;
 #endif
 
 #define REAL_MIN BY_PRECISION(FLT_MIN, DBL_MIN)
+#define REAL_TRUE_MIN BY_PRECISION(FLT_TRUE_MIN, DBL_TRUE_MIN)
 #define REAL_MAX BY_PRECISION(FLT_MAX, DBL_MAX)
 #define REAL_EPSILON BY_PRECISION(FLT_EPSILON, DBL_EPSILON)
 #define INF ((real)__builtin_inf())

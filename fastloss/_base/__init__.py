@@ -1,0 +1,1 @@
+"""Plain Python that every layer may use: types, errors, and the handling of arrays."""

@@ -1,0 +1,217 @@
+"""Cross-entropy from logits, log-probabilities and probabilities."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._base.domains import (
+    CLASS_TARGET,
+    NON_NEGATIVE,
+    Argument,
+)
+from .._base.types import Array, Input, Reduction
+from .._binding.arrays import as_array, detached
+from .._binding.kernel import Kernel
+from .._binding.options import number
+from .._binding.total import Total
+from .declaration import Accuracy, declare_loss, reducing
+from .linear import Index, LinearLogits, map_blocks, per_sample
+
+_TARGET = Argument("target", CLASS_TARGET)
+_FROM_LOGITS = Kernel(
+    "cross_entropy",
+    "logits",
+    _TARGET,
+    soft="soft_cross_entropy",
+    binary="binary_cross_entropy_with_logits",
+    needs_two_classes=True,
+)
+_FROM_LOG_PROBS = Kernel(
+    "nll", "log_probs", _TARGET, soft="soft_nll", binary="binary_cross_entropy of np.exp(log_probs)"
+)
+_FROM_PROBS = Kernel(
+    "cross_entropy_with_probs",
+    Argument("probs", NON_NEGATIVE),
+    _TARGET,
+    soft="soft_cross_entropy_with_probs",
+    binary="binary_cross_entropy",
+    needs_two_classes=True,
+)
+
+
+@declare_loss(_FROM_LOGITS)
+def cross_entropy(
+    logits: Input,
+    target: Input,
+    *,
+    axis: int = -1,
+    class_weight: Input | None = None,
+    ignore_index: int = -100,
+    label_smoothing: float = 0.0,
+    temperature: float = 1.0,
+    sample_weight: Input | None = None,
+    reduction: Reduction = "mean",
+) -> Any:
+    """−Σ w·t·log softmax(logits / temperature), with class weights w and target t.
+
+    `target` holds class indices, or distributions if it has the shape of `logits`. Smoothing by ε
+    replaces t with (1 − ε)·t + ε / C. As in torch, the mean divides by the summed class weights of
+    the labels, but by the number of samples for distributions.
+
+    >>> print(cross_entropy([[1.0, 2.0, 3.0]], [2]).round(6))
+    0.407606
+    """
+    if type(logits) is LinearLogits:
+        logits.check_axis(axis)
+        return _by_blocks(
+            logits,
+            target,
+            sample_weight,
+            reduction,
+            class_weight=class_weight,
+            ignore_index=ignore_index,
+            label_smoothing=label_smoothing,
+            temperature=temperature,
+        )
+    return _FROM_LOGITS.class_loss(
+        logits,
+        target,
+        axis=axis,
+        class_weight=class_weight,
+        ignore_index=ignore_index,
+        sample_weight=sample_weight,
+        reduction=reduction,
+        label_smoothing=label_smoothing,
+        temperature=temperature,
+    )
+
+
+def _by_blocks(
+    logits: LinearLogits, target: Input, sample_weight: Input | None, reduction: Any, **options: Any
+) -> Any:
+    if logits.ndim == 1:
+        loss = _by_blocks(
+            logits[None], as_array(target, "target")[None], sample_weight, reduction, **options
+        )
+        return loss[0] if reduction == "none" else loss
+    if reduction is not Total:
+        nll_loss([0.0, 0.0], 0, reduction=reduction)  # refuses a bad one before the long wait
+    targets, samples = as_array(target, "target"), logits.shape[:-1]
+    labels = np.broadcast_to(0, samples) if targets.shape == logits.shape else targets
+    # At a log-probability of -1 each loss is its weight. This also checks the labels.
+    ignore_index = options["ignore_index"] if labels is targets else None
+    weights = _FROM_LOG_PROBS.class_loss(
+        np.broadcast_to(-1.0, logits.shape),
+        labels,
+        axis=-1,
+        ignore_index=ignore_index,
+        sample_weight=sample_weight,
+        reduction="none",
+    )
+
+    def of_block(index: Index, rows: list[Array]) -> Any:
+        each = "none" if reduction == "none" else Total
+        return _FROM_LOGITS.class_loss(
+            rows[0],
+            targets[index],
+            axis=-1,
+            sample_weight=weights[index],
+            reduction=each,
+            **options,
+        )
+
+    if reduction == "none":
+        return per_sample(lambda *block: [of_block(*block)], [logits], weights, [0])[0]
+    total = sum((each for _, each in map_blocks(of_block, [logits], weights)), Total())
+    return total if reduction is Total else getattr(total, reduction)()
+
+
+@reducing
+def linear_cross_entropy(
+    features: Input,
+    weight: Input,
+    target: Input,
+    *,
+    bias: Input | None = None,
+    axis: int = -1,
+    class_weight: Input | None = None,
+    ignore_index: int = -100,
+    label_smoothing: float = 0.0,
+    temperature: float = 1.0,
+    sample_weight: Input | None = None,
+    reduction: Reduction = "mean",
+) -> Any:
+    """`cross_entropy(LinearLogits(features, weight, bias), target, ...)`.
+
+    >>> print(linear_cross_entropy([[1.0]], [[1.0], [2.0], [3.0]], [2]).round(6))
+    0.407606
+    """
+    return cross_entropy(
+        LinearLogits(features, weight, bias),
+        detached(target),
+        axis=axis,
+        class_weight=detached(class_weight),
+        ignore_index=ignore_index,
+        label_smoothing=label_smoothing,
+        temperature=temperature,
+        sample_weight=detached(sample_weight),
+        reduction=reduction,
+    )
+
+
+@declare_loss(_FROM_LOG_PROBS)
+def nll_loss(
+    log_probs: Input,
+    target: Input,
+    *,
+    axis: int = -1,
+    class_weight: Input | None = None,
+    ignore_index: int = -100,
+    sample_weight: Input | None = None,
+    reduction: Reduction = "mean",
+) -> Any:
+    """−log_probs[target], or −Σ target·log_probs for distributions. Nothing is normalised.
+
+    >>> print(nll_loss([[-2.0, -0.25]], [1]))
+    0.25
+    """
+    return _FROM_LOG_PROBS.class_loss(
+        log_probs,
+        target,
+        axis=axis,
+        class_weight=class_weight,
+        ignore_index=ignore_index,
+        sample_weight=sample_weight,
+        reduction=reduction,
+    )
+
+
+@declare_loss(_FROM_PROBS, accuracy=Accuracy.OF_PROBABILITIES)
+def cross_entropy_with_probs(
+    probs: Input,
+    target: Input,
+    *,
+    axis: int = -1,
+    class_weight: Input | None = None,
+    ignore_index: int = -100,
+    eps: float = 0.0,
+    sample_weight: Input | None = None,
+    reduction: Reduction = "mean",
+) -> Any:
+    """−Σ target·log max(p, eps), where p is each row of `probs` divided by its sum.
+
+    >>> print(cross_entropy_with_probs([[1, 3]], [0]).round(6))
+    1.386294
+    """
+    cap = -math.log(eps) if number("eps", eps, 0, 1) else math.inf
+    return _FROM_PROBS.class_loss(
+        probs,
+        target,
+        axis=axis,
+        class_weight=class_weight,
+        ignore_index=ignore_index,
+        sample_weight=sample_weight,
+        reduction=reduction,
+        options={"cap": cap},
+    )

@@ -1,0 +1,47 @@
+"""Entropy, in nats."""
+
+from typing import Any
+
+from .._base.domains import (
+    NON_NEGATIVE,
+    Argument,
+)
+from .._base.types import Input, Reduction
+from .._binding.kernel import Kernel
+from .declaration import Accuracy, declare_loss
+
+_FROM_PROBS = Kernel("entropy", Argument("p", NON_NEGATIVE))
+_FROM_LOGITS = Kernel("entropy_with_logits", "logits")
+
+
+@declare_loss(
+    _FROM_PROBS, accuracy=Accuracy.OF_PROBABILITIES, gradient_accuracy=Accuracy.OF_OPERANDS
+)
+def entropy(
+    p: Input, *, axis: int = -1, sample_weight: Input | None = None, reduction: Reduction = "mean"
+) -> Any:
+    """−Σ p·log p, with each row divided by its sum.
+
+    >>> print(entropy([5, 5, 0]).round(6))
+    0.693147
+    """
+    return _FROM_PROBS.row_loss(p, axis=axis, sample_weight=sample_weight, reduction=reduction)
+
+
+@declare_loss(_FROM_LOGITS, gradient_accuracy=Accuracy.OF_OPERANDS)
+def entropy_with_logits(
+    logits: Input,
+    *,
+    axis: int = -1,
+    temperature: float = 1.0,
+    sample_weight: Input | None = None,
+    reduction: Reduction = "mean",
+) -> Any:
+    """−Σ p·log p, where p = softmax(logits / temperature).
+
+    >>> print(entropy_with_logits([3.0, 3.0]).round(6))
+    0.693147
+    """
+    return _FROM_LOGITS.row_loss(
+        logits, axis=axis, temperature=temperature, sample_weight=sample_weight, reduction=reduction
+    )

@@ -1,0 +1,68 @@
+"""Values with their gradients, from one pass."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar, overload
+
+import numpy as np
+
+from .._base.types import Array, Input, Loss, P, Reducing
+from .._binding.job import WithGradient
+from .declaration import declaration_of
+
+Value = TypeVar("Value")
+
+
+class ValueAndGrad(WithGradient):
+    """A loss that also returns a gradient. It pickles, and has the loss's parameters."""
+
+    def __init__(self, loss: Callable[..., Any], argnum: int, name: str, out: Input | None) -> None:
+        super().__init__(loss, argnum, name, out)
+        self._made_from = loss, argnum, out
+        self.__name__ = f"value_and_grad({loss.__name__})"
+        self.__doc__ = f"`{loss.__name__}`, and its gradient by `{name}`: (value, gradient)."
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        signature = inspect.signature(self._made_from[0])
+        return signature.replace(return_annotation=tuple[Any, Array])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        loss, argnum, out = self._made_from
+        return _restore, (loss, argnum, out)
+
+    def __repr__(self) -> str:
+        return self.__name__
+
+
+def _restore(loss: Callable[..., Any], argnum: int, out: Input | None) -> Any:
+    return value_and_grad(loss, argnum, out=out)
+
+
+@overload
+def value_and_grad(
+    loss: Loss[P], argnum: int = 0, *, out: Input | None = None
+) -> Reducing[P, tuple[np.float64, Array], tuple[Array, Array]]: ...
+@overload
+def value_and_grad(
+    loss: Callable[P, Value], argnum: int = 0, *, out: Input | None = None
+) -> Callable[P, tuple[Value, Array]]: ...
+def value_and_grad(loss: Any, argnum: int = 0, *, out: Input | None = None) -> Any:
+    """A function like `loss` that returns its value and its gradient by argument `argnum`.
+
+    An unreduced loss gives the gradient of its sum, and a kink gives 0. `argnum=1` is for the `q`
+    of a divergence. The gradient goes to `out` if given, which may be the argument itself.
+
+    >>> import fastloss as fl
+    >>> value_and_grad(fl.mse_loss)([1.0, 2.0], [0.0, 4.0])[1]
+    array([ 1., -2.])
+    """
+    declaration = declaration_of(loss)
+    if declaration is None or not declaration.differentiable:
+        raise TypeError(f"loss is {loss!r}; expected one of fastloss's losses, entropies or norms")
+    names = declaration.differentiable
+    if argnum not in range(len(names)):
+        raise ValueError(
+            f"argnum is {argnum!r}; {loss.__name__} has a gradient by {' or '.join(names)} only"
+        )
+    return ValueAndGrad(loss, argnum, names[argnum], out)

@@ -1,0 +1,77 @@
+"""Kullback-Leibler divergence, in nats."""
+
+from typing import Any
+
+from .._base.domains import (
+    NON_NEGATIVE,
+    Argument,
+)
+from .._base.types import Input, Reduction
+from .._binding.kernel import Kernel
+from .declaration import Accuracy, declare_loss
+
+_BINARY_LOGITS = "binary_cross_entropy_with_logits, or rows such as np.stack([0 * p, p], -1)"
+_FROM_PROBS = Kernel(
+    "kl_divergence",
+    Argument("p", NON_NEGATIVE),
+    Argument("q", NON_NEGATIVE),
+    binary="binary_cross_entropy, or rows such as np.stack([1 - p, p], -1)",
+    needs_two_classes=True,
+)
+_FROM_LOGITS = Kernel(
+    "kl_divergence_with_logits",
+    "p",
+    "q",
+    shares_scale=True,
+    binary=_BINARY_LOGITS,
+    needs_two_classes=True,
+)
+
+
+@declare_loss(
+    _FROM_PROBS,
+    differentiable=["p", "q"],
+    accuracy=Accuracy.OF_PROBABILITIES,
+    gradient_accuracy=Accuracy.OF_OPERANDS,
+)
+def kl_divergence(
+    p: Input,
+    q: Input,
+    *,
+    axis: int = -1,
+    sample_weight: Input | None = None,
+    reduction: Reduction = "mean",
+) -> Any:
+    """KL(p‖q) = Σ p·log(p / q), with each row divided by its sum. `p` is the truth.
+
+    >>> print(kl_divergence([0.7, 0.2, 0.1], [0.25, 0.25, 0.5]).round(6))
+    0.515161
+    """
+    return _FROM_PROBS.row_loss(p, q, axis=axis, sample_weight=sample_weight, reduction=reduction)
+
+
+@declare_loss(
+    _FROM_LOGITS,
+    differentiable=["p", "q"],
+    accuracy=Accuracy.OF_DIVERGENCE,
+    gradient_accuracy=Accuracy.OF_OPERANDS,
+)
+def kl_divergence_with_logits(
+    p: Input,
+    q: Input,
+    *,
+    axis: int = -1,
+    temperature: float = 1.0,
+    sample_weight: Input | None = None,
+    reduction: Reduction = "mean",
+) -> Any:
+    """KL(softmax(p / temperature) ‖ softmax(q / temperature)). `p` is the truth.
+
+    The result keeps its relative accuracy for nearly equal rows, and is never negative.
+
+    >>> print(f"{kl_divergence_with_logits([0.0, 0.0], [0.0, 1e-6]):.4g}")
+    1.25e-13
+    """
+    return _FROM_LOGITS.row_loss(
+        p, q, axis=axis, temperature=temperature, sample_weight=sample_weight, reduction=reduction
+    )

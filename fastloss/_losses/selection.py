@@ -1,0 +1,127 @@
+"""The log-probabilities of a few classes of each row."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.arrays import widen
+from .._base.domains import check_label_type, class_index, search
+from .._base.errors import shape_mismatch, single_class, without_axis
+from .._base.types import Array, Input
+from .._binding.arrays import as_array
+from .._binding.kernel import Kernel
+from .._binding.options import axis_index, integer, positive
+from .linear import Index, LinearLogits, per_sample
+
+_NORMALIZER = Kernel("log_normalizer", "logits")
+
+
+class TopK(NamedTuple):
+    """The best classes of each row, best first, and the log-probability of all the others."""
+
+    index: Array  # type: ignore[assignment]
+    log_prob: Array
+    rest: Array
+
+
+def _rows_of(logits: Input, axis: int) -> tuple[Any, int]:
+    """With the classes last; and where those were."""
+    if isinstance(logits, LinearLogits):
+        logits.check_axis(axis)
+        return logits, logits.ndim - 1
+    array = as_array(logits, "logits")
+    axis = axis_index(axis, array.ndim)
+    return np.moveaxis(array, axis, -1), axis
+
+
+def _at_classes(rows: Array, classes: Array, kept: Array, temperature: float) -> Array:
+    log_sum, top = _NORMALIZER.statistics(
+        rows,
+        labels=None,
+        mask=kept.any(-1),
+        dtypes=(None, None),
+        ignore_index=None,
+        temperature=temperature,
+    )
+    picked, top = widen(np.take_along_axis(rows, classes, -1)), top[..., None]
+    with np.errstate(all="ignore"):
+        half_gaps = np.where(
+            picked == top, 0, np.divide(picked, 2, dtype=np.float64) - top / np.float64(2)
+        )
+        values = half_gaps / temperature * 2 - log_sum[..., None]
+        return np.where(kept, values, 0).astype(log_sum.dtype)
+
+
+def log_probs(
+    logits: Input,
+    index: Input,
+    *,
+    axis: int = -1,
+    ignore_index: int = -100,
+    temperature: float = 1.0,
+) -> Array:
+    """log softmax(logits / temperature) at `index`, without forming the rest.
+
+    `index` has one class per row, or several along `axis` as in `np.take_along_axis`. An ignored
+    index gives 0.
+
+    >>> log_probs([[0.0, 0.0], [5.0, 0.0]], [1, -100])
+    array([-0.69314718,  0.        ])
+    """
+    (rows, axis), given = _rows_of(logits, axis), as_array(index, "index")
+    temperature, width = positive("temperature", temperature), rows.shape[-1]
+    shape, is_single = (*rows.shape[:axis], width, *rows.shape[axis:-1]), given.ndim < rows.ndim
+    if width == 1:
+        raise single_class("logits", shape, axis, "log_sigmoid")
+    if given.dtype.kind in "fV" and given.itemsize <= 4:
+        check_label_type(given.dtype, width)
+    try:
+        indices = widen(given)[..., None] if is_single else np.moveaxis(widen(given), axis, -1)
+        if indices.ndim != rows.ndim or (is_single and given.shape != rows.shape[:-1]):
+            raise ValueError
+        indices = np.broadcast_to(indices, rows.shape[:-1] + indices.shape[-1:])
+    except ValueError:
+        expected = f"{without_axis(shape, axis)}, or that with any size on axis {axis}"
+        raise shape_mismatch(("logits", "index"), shape, given.shape, expected) from None
+
+    ignored = np.float64(np.nan if ignore_index is None else integer("ignore_index", ignore_index))
+    kept = indices != ignored
+    with np.errstate(invalid="ignore"):
+        classes = np.where(kept, indices, 0).astype(np.intp, copy=False)
+    if (kept & ((classes != indices) | (classes < 0) | (classes >= width))).any():
+        raise search("index", given, class_index(width), [(given, ignored)]) or ValueError
+
+    def of_block(at: Index, block: list[Array]) -> list[Array]:
+        return [_at_classes(block[0], classes[None][at], kept[None][at], temperature)]
+
+    if isinstance(rows, LinearLogits):
+        values = per_sample(of_block, [rows[None]], kept[None].any(-1), [0])[0][0]
+    else:
+        values = _at_classes(rows, classes, kept, temperature)
+    return values[..., 0][()] if is_single else np.moveaxis(values, -1, axis)
+
+
+def top_k(logits: Input, k: int, *, axis: int = -1, temperature: float = 1.0) -> TopK:
+    """The `k` likeliest classes under softmax(logits / temperature); ties go to the lower index.
+
+    `index` and `log_prob` have `k` entries on `axis`. `rest` is accurate even when it is tiny. An
+    undefined row has the indices −1, and NaN.
+
+    >>> top_k([[1.0, 3.0, 2.0]], 2).index
+    array([[1, 2]])
+    """
+    rows, axis = _rows_of(logits, axis)
+    if not 1 <= integer("k", k) <= rows.shape[-1]:
+        raise ValueError(f"k is {k}; expected from 1 to the {rows.shape[-1]} classes")
+
+    def of_block(_: Index, block: list[Array]) -> list[Array]:
+        return _NORMALIZER.top_k(block[0], k, temperature=temperature)
+
+    if isinstance(rows, LinearLogits):
+        every_row = np.ones((1, *rows.shape[:-1]), bool)
+        index, log_prob, rest = (
+            x[0] for x in per_sample(of_block, [rows[None]], every_row, [0] * 3)
+        )
+    else:
+        index, log_prob, rest = of_block((), [rows])
+    return TopK(np.moveaxis(index, -1, axis), np.moveaxis(log_prob, -1, axis), rest[()])

@@ -1,0 +1,45 @@
+"""The softmax family."""
+
+from typing import Any
+
+from .._base.types import Array, Axes, Input
+from .._binding.kernel import Kernel
+from .declaration import Accuracy, declare
+
+LOG_SOFTMAX = Kernel("log_softmax", "x")
+SOFTMAX = Kernel("softmax", "x")
+LOGSUMEXP = Kernel("logsumexp", "x")
+
+
+@declare(LOG_SOFTMAX)
+def log_softmax(
+    x: Input, axis: Axes = -1, *, temperature: float = 1.0, out: Input | None = None
+) -> Array:
+    """z − log Σ exp(z) along `axis`, where z = x / temperature.
+
+    >>> log_softmax([1.0, 2.0, 3.0])
+    array([-2.40760596, -1.40760596, -0.40760596])
+    """
+    return LOG_SOFTMAX.map_rows(x, axis=axis, temperature=temperature, out=out)
+
+
+@declare(SOFTMAX)
+def softmax(
+    x: Input, axis: Axes = -1, *, temperature: float = 1.0, out: Input | None = None
+) -> Array:
+    """exp(z) / Σ exp(z) along `axis`, where z = x / temperature.
+
+    >>> softmax([0.0, 0.0, -float("inf")])
+    array([0.5, 0.5, 0. ])
+    """
+    return SOFTMAX.map_rows(x, axis=axis, temperature=temperature, out=out)
+
+
+@declare(LOGSUMEXP, accuracy=Accuracy.OF_OPERANDS, combine=lambda options: (logsumexp, {}))
+def logsumexp(x: Input, axis: Axes = -1, *, keepdims: bool = False) -> Any:
+    """log Σ exp(x) along `axis`; −inf for a row that is empty or all −inf.
+
+    >>> logsumexp([[1000.0, 1000.0]])
+    array([1000.69314718])
+    """
+    return LOGSUMEXP.reduce_rows(x, axis=axis, keepdims=keepdims)
