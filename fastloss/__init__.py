@@ -18,7 +18,7 @@ from ._losses.cross_entropy import (
 from ._losses.entropy import entropy, entropy_with_logits
 from ._losses.gradients import value_and_grad
 from ._losses.hinge import hinge_loss, multiclass_hinge_loss
-from ._losses.kl import kl_divergence, kl_divergence_with_logits
+from ._losses.kl import js_divergence_with_logits, kl_divergence, kl_divergence_with_logits
 from ._losses.linear import LinearLogits
 from ._losses.norms import distance, lp_penalty, norm
 from ._losses.regression import gaussian_nll_loss, huber_loss, mae_loss, mse_loss, rmse_loss
@@ -82,6 +82,7 @@ __all__ = [
     "hinge_loss",
     "huber_loss",
     "info",
+    "js_divergence_with_logits",
     "kl_divergence",
     "kl_divergence_with_logits",
     "linear_cross_entropy",

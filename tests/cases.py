@@ -197,6 +197,10 @@ CASES = [
     Case("kl_divergence", (shares, shares)),
     Case("kl_divergence_with_logits", (logits, logits)),
     Case("kl_divergence_with_logits", (logits, normal), {"temperature": 2.0}),
+    *(
+        Case("js_divergence_with_logits", (logits, logits), options)
+        for options in ({}, {"beta": 0.99, "temperature": 2.0})
+    ),
     Case("entropy", (counts,)),
     Case("entropy", (distributions,)),
     Case("entropy_with_logits", (logits,)),

@@ -8,6 +8,7 @@ from .._base.domains import (
 )
 from .._base.types import Input, Reduction
 from .._binding.kernel import Kernel
+from .._binding.options import number
 from .declaration import Accuracy, declare_loss
 
 _BINARY_LOGITS = "binary_cross_entropy_with_logits, or rows such as np.stack([0 * p, p], -1)"
@@ -74,4 +75,51 @@ def kl_divergence_with_logits(
     """
     return _FROM_LOGITS.row_loss(
         p, q, axis=axis, temperature=temperature, sample_weight=sample_weight, reduction=reduction
+    )
+
+
+_JENSEN_SHANNON = Kernel(
+    "js_divergence_with_logits",
+    "p",
+    "q",
+    shares_scale=True,
+    binary=_BINARY_LOGITS,
+    needs_two_classes=True,
+)
+
+
+@declare_loss(
+    _JENSEN_SHANNON,
+    differentiable=["p", "q"],
+    accuracy=Accuracy.OF_DIVERGENCE,
+    gradient_accuracy=Accuracy.OF_OPERANDS,
+)
+def js_divergence_with_logits(
+    p: Input,
+    q: Input,
+    *,
+    beta: float = 0.5,
+    axis: int = -1,
+    temperature: float = 1.0,
+    sample_weight: Input | None = None,
+    reduction: Reduction = "mean",
+) -> Any:
+    """β·KL(p‖m) + (1 − β)·KL(q‖m) of the two rows' softmaxes, where m = β·p + (1 − β)·q.
+
+    The result keeps its relative accuracy for nearly equal rows, and is never negative or infinite.
+
+    >>> print(js_divergence_with_logits([0.0, -99.0], [-99.0, 0.0]).round(6))  # log 2
+    0.693147
+    """
+    beta = number("beta", beta)
+    if not 0 < beta < 1:
+        raise ValueError(f"beta is {beta}; expected a number above 0 and below 1")
+    return _JENSEN_SHANNON.row_loss(
+        p,
+        q,
+        axis=axis,
+        temperature=temperature,
+        sample_weight=sample_weight,
+        reduction=reduction,
+        options={"of_p": beta, "of_q": 1 - beta},
     )

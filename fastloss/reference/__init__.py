@@ -14,7 +14,7 @@ from ._binary import (
 from ._cross_entropy import cross_entropy, cross_entropy_with_probs, nll_loss
 from ._entropy import entropy, entropy_with_logits
 from ._hinge import hinge_loss, multiclass_hinge_loss
-from ._kl import kl_divergence, kl_divergence_with_logits
+from ._kl import js_divergence_with_logits, kl_divergence, kl_divergence_with_logits
 from ._norms import distance, lp_penalty, norm
 from ._regression import gaussian_nll_loss, huber_loss, mae_loss, mse_loss, rmse_loss
 from ._selection import log_probs, top_k
@@ -31,6 +31,7 @@ __all__ = [
     "gaussian_nll_loss",
     "hinge_loss",
     "huber_loss",
+    "js_divergence_with_logits",
     "kl_divergence",
     "kl_divergence_with_logits",
     "log_probs",

@@ -37,3 +37,31 @@ def kl_divergence_with_logits(
     p, u = np.exp(log_p), log_q - log_p
     terms = np.where(np.abs(u) < 1, p * (np.expm1(u) - u), np.exp(log_q) - p - times(p, u))
     return reduce(np.where(u == -np.inf, np.inf, terms).sum(axis), sample_weight, reduction)
+
+
+@quiet
+def js_divergence_with_logits(
+    p: Input,
+    q: Input,
+    *,
+    beta: float = 0.5,
+    axis: int = -1,
+    temperature: float = 1.0,
+    sample_weight: Input | None = None,
+    reduction: Reduction = "mean",
+) -> Any:
+    """β·KL(p‖m) + (1 − β)·KL(q‖m), each as a sum of terms that are not negative."""
+    log_p, log_q = (log_softmax(each, axis, temperature=temperature) for each in floats(p, q))
+    weights = log_p.dtype.type(beta), 1 - log_p.dtype.type(beta)
+    m, losses = weights[0] * np.exp(log_p) + weights[1] * np.exp(log_q), 0
+    for log_own, log_other, (own, other) in [
+        (log_p, log_q, weights),
+        (log_q, log_p, weights[::-1]),
+    ]:
+        share, odds = np.exp(log_own), log_other - log_own
+        u = np.where(
+            odds < 1, np.log1p(other * np.expm1(odds)), np.log(m) - log_own
+        )  # log(m / own)
+        terms = np.where(np.abs(u) < 1, share * (np.expm1(u) - u), m - share - times(share, u))
+        losses = losses + own * terms.sum(axis)
+    return reduce(np.asarray(losses), sample_weight, reduction)
