@@ -96,6 +96,7 @@ def section(bits: int) -> str:
             polynomial(exp2_fit("EXP2", 0.5 / steps, 2 if single else 6), bits),
             "#else\nenum { EXP2_STEPS = 1 };\n",
             polynomial(exp2_fit("EXP2", 0.5, 6 if single else 11), bits),
+            polynomial(exp2_fit("QUICK_EXP2", 0.5, 5 if single else 10), bits),
             "#endif\n",
             polynomial(exp_remainder_fit(7 if single else 13), bits),
             polynomial(atanh_fit("ATANH", 0.0405, 3 if single else 7), bits),

@@ -4,12 +4,13 @@
 #include "../math/log.h"
 #include "../math/subnormal.h"
 
-INLINE vec decay_of(vec x) { return vexp(-vabs(x)); }
+INLINE vec decay_of(vec x) { return exp_with(minus_size(x), exp_rate_at(1), 0); }
+INLINE vec quick_decay_of(vec x) { return quick_decay(minus_size(x), exp_rate_at(1)); }
 INLINE mask outside_unit(vec x) { return less(vmin(x, 1 - x), ZERO); }
 
 ELEMENT_KERNEL(sigmoid, NO_GRADIENT, no_options) {
     const exp_rate rate = exp_rate_at(1);
-    vec decay = exp_in(-vabs(at.x), exp_unit_of(splat(-LIFT), rate), rate);
+    vec decay = exp_in(minus_size(at.x), exp_unit_of(splat(-LIFT), rate), rate, 0);
     vec lifted =
         choose(less(at.x, ZERO), decay, splat(LIFTED_ONE)) * LIFTED_ONE / (LIFTED_ONE + decay);
     return (outcome){.value = lower(lifted, lowering_for(at.x))};
@@ -46,7 +47,7 @@ INLINE sides sides_of(element at, const settings *set) {
 /* -log sigmoid(x) = max(-x, 0) + log1p(exp(-|x|)), and likewise for -x. */
 ELEMENT_KERNEL(binary_cross_entropy_with_logits, ADJUSTABLE | BINARY_TARGET, no_options) {
     sides s = sides_of(at, set);
-    vec decay = decay_of(at.x);
+    vec decay = quick_decay_of(at.x);
     mask below = less(at.x, ZERO);
     vec wrong = choose(below, s.positive, s.negative),
         right = choose(below, s.negative, s.positive);

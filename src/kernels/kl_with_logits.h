@@ -28,6 +28,25 @@ REDUCTION_INTO(kl_totals, quick_kl_sums, READS_X | READS_Y | MAIN_PASS, logit_pa
     add_kl_terms(total, at, given, (at.y - at.x - given.centre) * set->coldness, set);
 }
 
+/* The same without the sums beside the tops, which only the rows' own losses need. Where a top is
+ * infinite, the totals mean nothing. */
+REDUCTION(plain_kl_sums, READS_X | READS_Y | MAIN_PASS, logit_pair, "++++<", p, q, u, g, lowest_u) {
+    const vec p = quick_decay(at.x - given.top_p, set->rate),
+              q = quick_decay(at.y - given.top_q, set->rate);
+    const vec u = (at.y - at.x - given.centre) * set->coldness, p_times_u = times_or_zero(p, u);
+    total->p += p, total->q += q, total->u += p_times_u;
+    total->g += kl_term(p, q, u, p_times_u);
+    total->lowest_u = vmin(u, total->lowest_u);
+}
+
+INLINE kl_totals quickest_kl_sums(batch *b, logit_pair pair) {
+    const plain_kl_sums_totals sums = plain_kl_sums(b, pair);
+    /* An infinite top stands alone, or the exact pass will find its row undefined. */
+    const vec p = choose(is_finite(pair.top_p), sums.p, ONE),
+              q = choose(is_finite(pair.top_q), sums.q, ONE);
+    return (kl_totals){p, p - 1, q, q - 1, sums.u, sums.g, sums.lowest_u};
+}
+
 REDUCTION_INTO(kl_totals, exact_kl_sums, READS_X | READS_Y, logit_pair, "++++++<") {
     add_kl_terms(total, at, given, log_odds(at, given, set), set);
 }
@@ -73,6 +92,8 @@ INLINE divergence divergence_of(batch *b, logit_pair pair, kl_pass *quick, kl_pa
     const divergence again = divergence_from(pair, exact(&rough, pair));
     d.pair.centre = choose(is_rough, pair.centre, d.pair.centre);
     d.pair.centre_error = keep(is_rough, pair.centre_error);
+    d.p.rest = choose(is_rough, again.p.rest, d.p.rest),
+    d.q.rest = choose(is_rough, again.q.rest, d.q.rest);
     d.kl = choose(is_rough, again.kl, d.kl);
     d.log_mean = choose(is_rough, again.log_mean, d.log_mean);
     d.mean_u = choose(is_rough, again.mean_u, d.mean_u);
@@ -95,7 +116,7 @@ MAP(write_kl_slope, READS_X | READS_Y, kl_slope) {
 
 ROW_KERNEL(kl_divergence_with_logits, 0, no_options) {
     highest_pair_totals top = highest_pair(b, (nothing){});
-    divergence d = divergence_of(b, pair_of(top.p, top.q), quick_kl_sums, exact_kl_sums);
+    divergence d = divergence_of(b, pair_of(top.p, top.q), quickest_kl_sums, exact_kl_sums);
     if (set->has_output)
         write_kl_slope(b, (kl_slope){d.pair, d.log_mean, d.mean_u, 1 / (1 + d.p.rest),
                                      1 / (1 + d.q.rest),

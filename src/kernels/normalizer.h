@@ -23,8 +23,9 @@ INLINE vec scaled_gap(vec x, vec shift, const settings *set) {
     return half_gap(x, shift) * (2 * set->coldness);
 }
 
+/* For x <= shift. */
 INLINE vec exp_gap(vec x, vec shift, const settings *set) {
-    return exp_at(gap(x, shift), set->rate);
+    return quick_decay(gap(x, shift), set->rate);
 }
 
 /* Adds a logit's exponential to the sum of all, and to the sum of those not at the shift. */
@@ -51,12 +52,3 @@ INLINE normalizer normalizer_from(vec shift, vec all, vec others) {
 REDUCTION(highest, READS_X, nothing, ">", x) { total->x = vmax(at.x, total->x); }
 
 INLINE vec row_max(batch *b) { return highest(b, (nothing){}).x; }
-
-REDUCTION(exp_sum, READS_X | KEEPS | MAIN_PASS, vec, "++", all, others) {
-    *at.kept = add_exp(&total->all, &total->others, at.x, given, set);
-}
-
-INLINE normalizer normalize(batch *b, vec shift) {
-    exp_sum_totals sums = exp_sum(b, shift);
-    return normalizer_from(shift, sums.all, sums.others);
-}

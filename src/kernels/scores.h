@@ -32,7 +32,7 @@ typedef struct {
 
 INLINE void add_score_terms(score_totals *total, item at, vec logit, row_top top,
                             const settings *set) {
-    vec term = keep(differs(at.x, top.value), exp_at(logit - top.logit, set->rate));
+    vec term = keep(differs(at.x, top.value), quick_decay(logit - top.logit, set->rate));
     total->ties = add_if(equal(at.x, top.value), total->ties, ONE);
     note_first(&total->first, at.x, top.value, column_of(at));
     total->others += term;

@@ -5,7 +5,7 @@
 
 /* Sums exponentials in a unit that was guessed, which saves the pass that finds the maximum. */
 REDUCTION(guessed_exp_sum, READS_X | KEEPS | MAIN_PASS, exp_unit, "^+>", largest, others, top) {
-    *at.kept = exp_in(at.x, given, set->rate);
+    *at.kept = exp_in(at.x, given, set->rate, QUICK); /* `top` shows an overflow */
     add_beside_largest(&total->largest, &total->others, *at.kept);
     total->top = vmax(at.x, total->top);
 }
@@ -17,7 +17,7 @@ typedef struct {
 } term_scale;
 
 INLINE vec term_at(item at, term_scale scale, const settings *set) {
-    return exp_in(gap(at.x, scale.shift), scale.unit, set->rate);
+    return exp_in(gap(at.x, scale.shift), scale.unit, set->rate, QUICK);
 }
 
 REDUCTION(shifted_exp_sum, READS_X | KEEPS, term_scale, "^+", largest, others) {

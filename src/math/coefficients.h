@@ -20,6 +20,9 @@ enum { EXP2_STEPS = 1 };
 /* (2^f - 1) / f on [-0.501, 0.501]; relative error of the result 2.0e-09 */
 static const real EXP2[] = {0x1.62e430p-1, 0x1.ebfbdcp-3,  0x1.c6aee6p-5,
                             0x1.3b2d52p-7, 0x1.5f4012p-10, 0x1.41fa98p-13};
+/* (2^f - 1) / f on [-0.501, 0.501]; relative error of the result 9.3e-08 */
+static const real QUICK_EXP2[] = {0x1.62e42ap-1, 0x1.ebf9b8p-3, 0x1.c6b760p-5, 0x1.3cec52p-7,
+                                  0x1.5bb828p-10};
 #endif
 /* (e^u - 1 - u) / u^2 on [-1, 1]; relative error of the result 8.5e-08 */
 static const real EXP_REMAINDER[] = {0x1.000000p-1,  0x1.55557cp-3,  0x1.555504p-5, 0x1.10fceap-7,
@@ -47,6 +50,11 @@ static const real EXP2[] = {0x1.62e42fefa39efp-1,  0x1.ebfbdff82c5a5p-3,  0x1.c6
                             0x1.3b2ab6fb9ffdcp-7,  0x1.5d87fe78ce0ddp-10, 0x1.4309130f1db07p-13,
                             0x1.ffcbfba76713dp-17, 0x1.62bfc6e40d604p-20, 0x1.b5267f657e5f6p-24,
                             0x1.e61ca27345328p-28, 0x1.e79a982202761p-32};
+/* (2^f - 1) / f on [-0.501, 0.501]; relative error of the result 2.3e-16 */
+static const real QUICK_EXP2[] = {
+    0x1.62e42fefa3a13p-1,  0x1.ebfbdff82c42ap-3,  0x1.c6b08d703de69p-5,  0x1.3b2ab6fbd79d4p-7,
+    0x1.5d87fe9bfa6e8p-10, 0x1.4309126a521c3p-13, 0x1.ffcb577af57aep-17, 0x1.62c149f8dcd14p-20,
+    0x1.b67307434f6b6p-24, 0x1.e3a7e0ebdd55cp-28};
 #endif
 /* (e^u - 1 - u) / u^2 on [-1, 1]; relative error of the result 3.7e-16 */
 static const real EXP_REMAINDER[] = {

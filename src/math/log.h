@@ -1,5 +1,5 @@
 /* log(2^e m) = e log 2 + 2 atanh(s), with m near 1 and s = (m - 1) / (m + 1).
- * vlog is within 2 ULP; tools/check_math.py measures it. */
+ * budget.h has the errors. */
 #pragma once
 #include "polynomial.h"
 
@@ -49,7 +49,7 @@ INLINE vec normal_square(vec s) { return mul_add(s, s, splat(BY_PRECISION(0x1p-5
  * term. */
 INLINE vec log1p_by(vec f, const real *series, int terms) {
     vec s = f / (2 + f), z = normal_square(s);
-    return mul_add(s, mul_add(z, horner(z, series, terms), -f), f);
+    return mul_add(s, mul_add(z, horner(z, series, terms, 1), -f), f);
 }
 
 /* log(x + error), for an error below x's last place. */

@@ -3,14 +3,16 @@
 
 #define LN2 ((real)0.693147180559945309417)
 
-INLINE vec horner(vec x, const real *coefficients, int count) {
-    vec sum = splat(coefficients[count - 1]);
-    UNROLLED(i, count - 1) sum = mul_add(sum, x, splat(coefficients[count - 2 - i]));
+INLINE vec horner(vec x, const real *coefficients, int count, int step) {
+    vec sum = splat(coefficients[(count - 1) * step]);
+    UNROLLED(i, count - 1) sum = mul_add(sum, x, splat(coefficients[(count - 2 - i) * step]));
     return sum;
 }
 
 #define TERMS(coefficients) (sizeof coefficients / sizeof(real))
-#define POLYNOMIAL(x, coefficients) horner(x, coefficients, TERMS(coefficients))
+#define POLYNOMIAL(x, coefficients) horner(x, coefficients, TERMS(coefficients), 1)
+#define EVERY_OTHER_TERM(x, coefficients, first)                                                   \
+    horner(x, coefficients + first, (TERMS(coefficients) + 1 - first) / 2, 2)
 
 /* A constant to twice the working precision. */
 typedef struct {

@@ -14,7 +14,8 @@ INLINE vec power_of_ratio(vec a, vec b, precise p) {
             mul_add(base.exponent, splat(p.low), small_part);
 
     vec held_back = keep(less(ZERO, n), ONE); /* 2^n alone may overflow where the result does not */
-    vec power = exp2_scale(exp2_mantissa(rounded, f), rounded - held_back) * (1 + held_back);
+    vec power = exp2_scale(exp2_mantissa(rounded, f, false), saturated(rounded - held_back)) *
+                (1 + held_back);
     power = keep(not_less(exponent, splat(1 - MAX_EXPONENT)), power);
     return choose(less(splat(MAX_EXPONENT + 1), exponent), splat(INF), power);
 }

@@ -112,7 +112,7 @@ static real split_row(const top_k_plan *p, selection *s, const real *row, uintpt
                     x[i] = take_candidates(s, count, x[i], at_most(limit, x[i]), j + i * LANES);
                 if (*count > p->k) limit = splat(above_floor); /* a later tie would lose */
             }
-            UNROLLED(i, GROUP) x[i] = exp_at(x[i] - shift, rate);
+            UNROLLED(i, GROUP) x[i] = quick_decay(x[i] - shift, rate);
             chain += (x[0] + x[1]) + (x[2] + x[3]);
         }
         add_to(&others, chain);
@@ -123,7 +123,7 @@ static real split_row(const top_k_plan *p, selection *s, const real *row, uintpt
                                                       BY_PRECISION(load_float32, load_float64))
                                   : load(row + j);
         x = take_candidates(s, count, x, in_row & at_most(limit, x), j);
-        add_to(&others, keep(in_row, exp_at(x - shift, rate)));
+        add_to(&others, keep(in_row, quick_decay(x - shift, rate)));
     }
     return sum_of_lanes(others);
 }

@@ -32,6 +32,7 @@
 
 INLINE bool any(mask m) { return lane_bits(m) != 0; }
 INLINE vec vabs(vec x) { return (vec)((uvec)x & ~SIGN_BIT); }
+INLINE vec minus_size(vec x) { return (vec)((uvec)x | SIGN_BIT); }
 INLINE mask is_nan(vec x) { return differs(x, x); }
 INLINE mask is_weight(vec x) { return at_most(ZERO, x) & less(x, splat(INF)); }
 INLINE mask is_finite(vec x) { return less(vabs(x), splat(INF)); }
