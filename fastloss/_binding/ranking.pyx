@@ -16,6 +16,14 @@ cdef inline double weight_at(const double *weights, int64_t i) noexcept nogil:
     return weights[i] if weights else 1
 
 
+def cell_sizes(const uint8_t[::1] is_positive, const int32_t[::1] groups, int64_t group_count):
+    sizes = np.zeros(2 * group_count, np.int64)
+    cdef int64_t[::1] counts = sizes
+    for i in range(groups.shape[0]):
+        counts[2 * groups[i] + is_positive[i]] += 1
+    return sizes
+
+
 def partition(const floating[::1] values, const uint8_t[::1] is_positive,
               const int32_t[::1] groups, const int64_t[::1] sizes):
     """The values in the order of their cells, 2·group + is_positive, whose sizes are known."""

@@ -1,7 +1,7 @@
 """The scores of negative and positive samples in order: what AUC and average precision need.
 
 Each class of each group is a cell, numbered 2·group + is_positive. A cell keeps its scores until it
-has more than EXACT. They are then thinned to a weighted few, whose share above any score is off by
+has more than EXACT, or twice that without weights. They are then thinned to a weighted few, whose share above any score is off by
 about 2^-22, and by less near the top, where precision is decided.
 """
 
@@ -30,8 +30,23 @@ class Sorted(NamedTuple):
         a, b = (each.scores.astype(real, copy=False) for each in (self, other))
         return Sorted(*ranking.merge(a, self.weights, b, other.weights))
 
+    def _strided(self) -> "Sorted":
+        """Scores without weights are thinned by keeping the middle one of every few."""
+        stride = int(len(self.scores) * STEP)
+        if self.weights is not None or stride < 2:
+            return self
+        strides = max(len(self.scores) // stride - int(1 / STEP_NEAR_TOP), 0)
+        end = strides * stride
+        scores = np.concatenate([self.scores[stride // 2 : end : stride], self.scores[end:]])
+        weights = np.ones(len(scores))
+        weights[:strides] = stride
+        return Sorted(scores, weights)
+
     def thinned_with(self, other: "Sorted") -> "Sorted":
-        scores, weights = self.merged(other)
+        mine, theirs = self._strided(), other._strided()
+        if mine is not self and not len(theirs.scores):
+            return mine
+        scores, weights = mine.merged(theirs)
         assert weights is not None
         first = ranking.thin(scores, weights, STEP, STEP_NEAR_TOP)
         return Sorted(scores[first:].copy(), weights[first:].copy())
@@ -118,7 +133,7 @@ class Ranking:
             positives = np.count_nonzero(positive)
             sizes = np.array([len(scores) - positives, positives], np.int64)
         else:
-            sizes = np.bincount(2 * groups + positive, minlength=2 * group_count).astype(np.int64)
+            sizes = ranking.cell_sizes(positive, groups, group_count)
 
         def ordered(values: Array) -> Array:
             return ranking.partition(values, positive, groups, sizes)
@@ -146,7 +161,8 @@ class Ranking:
         return Ranking(self.pieces + other.pieces, self.sizes + other.sizes, thinned)._bounded()
 
     def _bounded(self) -> "Ranking":
-        is_full = self.sizes > EXACT
+        is_weighted = any(piece.weights is not None for piece in self.pieces[-1:] + self.pieces[:1])
+        is_full = self.sizes > (EXACT if is_weighted else 2 * EXACT)
         if not is_full.any():
             return (
                 self
@@ -154,13 +170,17 @@ class Ranking:
                 else Ranking((_join(self.pieces, self.sizes),), self.sizes, self.thinned)
             )
         joined, thinned = _join(self.pieces, self.sizes), dict(self.thinned)
+        staying = [(joined.scores[:0], np.empty(0))]
         for cell, (scores, weights) in enumerate(_runs(joined)):
             if is_full[cell]:
                 earlier = thinned.get(cell, Sorted(scores[:0], None))
                 thinned[cell] = _sort(scores, weights).thinned_with(earlier)
-        stays, sizes = np.repeat(~is_full, self.sizes), np.where(is_full, 0, self.sizes)
-        weights = None if joined.weights is None else joined.weights[stays]
-        return Ranking((Piece(joined.scores[stays], weights, joined.cells, sizes),), sizes, thinned)
+            else:
+                staying.append((scores, staying[0][1] if weights is None else weights))
+        scores, weights = map(np.concatenate, zip(*staying, strict=True))
+        sizes = np.where(is_full, 0, self.sizes)
+        rest = Piece(scores, None if joined.weights is None else weights, joined.cells, sizes)
+        return Ranking((rest,), sizes, thinned)
 
     def regrouped(self, places: Array, count: int) -> "Ranking":
         cells = (2 * places[:, None] + (0, 1)).reshape(-1)
