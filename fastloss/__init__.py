@@ -15,13 +15,24 @@ from ._losses.cross_entropy import (
     linear_cross_entropy,
     nll_loss,
 )
+from ._losses.deviance import poisson_loss, tweedie_loss
 from ._losses.entropy import entropy, entropy_with_logits
+from ._losses.focal import binary_focal_loss, focal_loss
 from ._losses.gradients import value_and_grad
 from ._losses.hinge import hinge_loss, multiclass_hinge_loss
 from ._losses.kl import js_divergence_with_logits, kl_divergence, kl_divergence_with_logits
 from ._losses.linear import LinearLogits
 from ._losses.norms import distance, lp_penalty, norm
-from ._losses.regression import gaussian_nll_loss, huber_loss, mae_loss, mse_loss, rmse_loss
+from ._losses.pairs import cdist, cosine_distance
+from ._losses.regression import (
+    gaussian_nll_loss,
+    huber_loss,
+    log_cosh_loss,
+    mae_loss,
+    mse_loss,
+    pinball_loss,
+    rmse_loss,
+)
 from ._losses.selection import TopK, log_probs, top_k
 from ._losses.softmax import log_softmax, logsumexp, softmax
 from ._version import __version__
@@ -67,7 +78,10 @@ __all__ = [
     "__version__",
     "binary_cross_entropy",
     "binary_cross_entropy_with_logits",
+    "binary_focal_loss",
+    "cdist",
     "compare",
+    "cosine_distance",
     "cross_entropy",
     "cross_entropy_with_probs",
     "distance",
@@ -77,6 +91,7 @@ __all__ = [
     "evaluate_binary",
     "evaluate_regression",
     "fit_temperature",
+    "focal_loss",
     "gaussian_nll_loss",
     "get_num_threads",
     "hinge_loss",
@@ -86,6 +101,7 @@ __all__ = [
     "kl_divergence",
     "kl_divergence_with_logits",
     "linear_cross_entropy",
+    "log_cosh_loss",
     "log_probs",
     "log_sigmoid",
     "log_softmax",
@@ -98,6 +114,8 @@ __all__ = [
     "nll_loss",
     "norm",
     "open_logits",
+    "pinball_loss",
+    "poisson_loss",
     "reference",
     "rmse_loss",
     "score",
@@ -105,5 +123,6 @@ __all__ = [
     "sigmoid",
     "softmax",
     "top_k",
+    "tweedie_loss",
     "value_and_grad",
 ]

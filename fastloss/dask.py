@@ -65,7 +65,7 @@ def apply(loss: Callable[..., Any], *arrays: Input, **options: Any) -> Any:
         return call.reduce_twice(*declaration.combine(options), bool(declaration.differentiable))
     if declaration.finish or options.get("reduction", "none") != "none":
         return call.total(declaration)
-    return call.per_sample()
+    return call.per_sample(declaration.is_transform)
 
 
 class _BlockCall:
@@ -147,11 +147,10 @@ class _BlockCall:
         meta = np.empty((0,) * x.ndim, dtype)
         return da.map_blocks(on_block, *lined_up, chunks=chunks, dtype=meta.dtype, meta=meta)
 
-    def per_sample(self) -> Any:
-        loss, dropped = self.loss, self.class_axes if "reduction" in self.options else ()
-        result = self._map(
-            lambda given: np.expand_dims(loss(**given), dropped), dropped, self.dtype
-        )
+    def per_sample(self, is_transform: bool) -> Any:
+        loss, single = self.loss, () if is_transform else self.class_axes
+        dropped = () if self.options.get("keepdims") else single
+        result = self._map(lambda given: np.expand_dims(loss(**given), dropped), single, self.dtype)
         return result.squeeze(dropped)
 
     def total(self, declaration: Declaration) -> Any:

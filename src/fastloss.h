@@ -63,11 +63,13 @@ typedef struct {
     double gradient_scale; /* multiplies the gradient */
     int gradient_of;       /* FL_X or FL_Y */
     bool reuses_output;    /* the output's pages exist already, so stores may bypass the cache */
+    bool watches_overflow; /* whether to find out `overflowed` */
     fl_route forced_route; /* for tests; taken if it can serve the job */
     bool (*interrupted)(void); /* asked on the calling thread, a few times a second */
 
     /* Written by fl_run. */
     double total, total_weight;
+    bool overflowed; /* if not, a total that is infinite or NaN would be so in any precision */
     fl_route route;
     const char *broken_rule; /* of formula/row.h */
 
@@ -89,6 +91,13 @@ static inline void fl_start_job(fl_job *job, int kernel) {
 fl_status fl_run(fl_job *job);
 int fl_find_kernel(const char *name);    /* -1 if there is none */
 const char *fl_option_names(int kernel); /* separated by commas */
+
+typedef enum { FL_L1, FL_L2, FL_COSINE } fl_metric;
+
+/* The distances between the rows of two jobs' FL_X, which are matrices and not empty. `out` is
+ * contiguous, in a's compute type. FL_COSINE takes each row's length from FL_WEIGHT. FL_BAD_VALUE
+ * says that the squares for FL_L2 might leave the range. */
+fl_status fl_run_pairs(const fl_job *a, const fl_job *b, fl_metric metric, void *out);
 
 /* A value per sample, contiguous and in native byte order. */
 typedef struct {

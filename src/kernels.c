@@ -9,9 +9,12 @@ typedef int nothing_for_this_architecture;
 #include "kernels/binary.h"
 #include "kernels/checks.h"
 #include "kernels/comparison.h"
+#include "kernels/cosine.h"
 #include "kernels/cross_entropy.h"
 #include "kernels/cross_entropy_with_probs.h"
+#include "kernels/deviance.h"
 #include "kernels/entropy.h"
+#include "kernels/focal.h"
 #include "kernels/hinge.h"
 #include "kernels/kl.h"
 #include "kernels/kl_with_logits.h"
@@ -23,6 +26,7 @@ typedef int nothing_for_this_architecture;
 
 /* Last, so that a formula can use nothing but formula/. */
 #include "engine/run.h"
+#include "pairs/all_pairs.h"
 #include "selection/top_k.h"
 
 #if FL_BITS == 64
@@ -39,6 +43,6 @@ static int find_kernel(const char *name) {
 
 static const char *option_names(int kernel) { return KERNELS[kernel]->option_names; }
 
-const fl_variant FL_VARIANT(FL_ISA, FL_BITS) = {run_job, run_top_k, run_tally, find_kernel,
-                                                option_names};
+const fl_variant FL_VARIANT(FL_ISA, FL_BITS) = {run_job,   run_top_k,   run_pairs,
+                                                run_tally, find_kernel, option_names};
 #endif

@@ -54,6 +54,10 @@ def variances(rng, shape):
     return rng.uniform(0.1, 4, shape)
 
 
+def amounts(rng, shape):
+    return np.exp(normal(rng, shape) / 3) * (rng.random(shape) < 0.7)
+
+
 def labels(rng, shape):
     return np.asarray(rng.integers(0, max(shape[-1], 1), shape[:-1]))
 
@@ -192,6 +196,10 @@ CASES = [
         (unit, unit),
         {"pos_weight": per_class, "label_smoothing": 0.1, "eps": 0.05},
     ),
+    Case("focal_loss", (logits, labels)),
+    Case("focal_loss", (logits, some_ignored), {"gamma": 0.5, "class_weight": per_class}),
+    Case("binary_focal_loss", (logits, bits)),
+    Case("binary_focal_loss", (logits, unit), {"gamma": 1.5, "alpha": 0.25}),
     Case("kl_divergence", (counts, counts)),
     Case("kl_divergence", (distributions, counts)),
     Case("kl_divergence", (shares, shares)),
@@ -217,6 +225,12 @@ CASES = [
     Case("hinge_loss", (normal, bits), {"squared": True, "margin": 2.0}),
     *(Case("norm", (normal,), {"ord": p}) for p in (0, 1, 2, 2.5, 0.5, 30, -1.5, np.inf, -np.inf)),
     *(Case("distance", (normal, normal), {"ord": p}) for p in (1, 2, 3, np.inf)),
+    Case("cosine_distance", (normal, normal)),
+    Case("pinball_loss", (normal, normal), {"quantile": 0.9}),
+    Case("log_cosh_loss", (normal, normal)),
+    Case("poisson_loss", (normal, amounts)),
+    Case("tweedie_loss", (normal, amounts), {"power": 1.3}),
+    Case("tweedie_loss", (normal, variances), {"power": 2}),
     Case("mae_loss", (normal, normal)),
     Case("mse_loss", (normal, normal)),
     Case("rmse_loss", (normal, normal)),

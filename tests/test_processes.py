@@ -55,8 +55,10 @@ def run(code, *needs, **environment):
         if not importlib.util.find_spec(module):
             pytest.skip(f"needs {module}")
     command = [sys.executable, "-c", PRELUDE + textwrap.dedent(code)]
+    # A Dask cluster leaves thread limits in the environment.
+    inherited = {k: v for k, v in os.environ.items() if not k.endswith("_NUM_THREADS")}
     done = subprocess.run(
-        command, env=os.environ | environment, capture_output=True, text=True, timeout=120
+        command, env=inherited | environment, capture_output=True, text=True, timeout=120
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
@@ -160,7 +162,7 @@ print(fl.get_num_threads(), threads() - before)
 
 def test_omp_num_threads():
     assert run(COUNT, OMP_NUM_THREADS="1") == "1 0"
-    cpus = fl.get_num_threads()
+    cpus = int(run(COUNT).split()[0])
     assert run(COUNT, OMP_NUM_THREADS="100000") == f"{cpus} {cpus - 1}"
 
 

@@ -20,7 +20,7 @@ EVALUATIONS = [*OF_ONE_MODEL, of_two_models]
 
 @each_case(lambda case: case.narrowest == 2 and case.makers[0] is not log_probs)
 def test_a_single_class(case, rng):
-    with pytest.raises(ValueError, match=r"single class.*use (binary_cross_entropy|hinge_loss)"):
+    with pytest.raises(ValueError, match=r"single class.*use (binary_|hinge_loss)"):
         case.function(*case.arrays(rng, (5, 1), np.float32), **case.keywords((5, 1)))
 
 

@@ -30,6 +30,9 @@ BINARY_TARGET = Domain("a label or probability in [0, 1]", lambda x: (x < 0) | (
 UNIT_INTERVAL = Domain("a value in [0, 1]", lambda x: (x < 0) | (x > 1))
 WEIGHT = Domain("a finite weight of at least 0", lambda x: (x < 0) | ~np.isfinite(x))
 VARIANCE = Domain("a finite variance above 0", lambda x: (x <= 0) | np.isinf(x))
+AMOUNT = Domain("a finite count or amount of at least 0", lambda x: (x < 0) | np.isinf(x))
+POSITIVE_AMOUNT = Domain("a finite amount above 0, at power 2", VARIANCE.is_outside)
+CLASS_INDEX = Domain("a class index", lambda x: x < 0)  # never a distribution
 SIDE = Domain("1, 0 or -1", lambda x: (x != 1) & (x != 0) & (x != -1) & ~np.isnan(x))
 ONE_HOT = Domain("0 or 1, as in a one-hot row", lambda x: (x != 1) & (x != 0) & ~np.isnan(x))
 

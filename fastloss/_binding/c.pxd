@@ -37,7 +37,7 @@ cdef extern from "fastloss.h" nogil:
         double order, temperature, smoothing, ignore_index, weight_scale, gradient_scale
         int gradient_of
         int64_t top_k
-        c_bool reuses_output
+        c_bool reuses_output, watches_overflow, overflowed
         fl_route forced_route, route
         c_bool (*interrupted)() noexcept nogil
         double total, total_weight
@@ -45,6 +45,9 @@ cdef extern from "fastloss.h" nogil:
 
     ctypedef enum fl_status:
         FL_OK, FL_BAD_VALUE, FL_INTERRUPTED, FL_NO_MEMORY, FL_BROKEN_RULE
+
+    ctypedef enum fl_metric:
+        FL_L1, FL_L2, FL_COSINE
 
     ctypedef struct fl_values:
         char *data

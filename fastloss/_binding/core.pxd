@@ -1,7 +1,8 @@
-from .c cimport fl_job, fl_status, fl_tally
+from .c cimport fl_job, fl_metric, fl_status, fl_tally
 
 
 cdef fl_status run_job(fl_job *job) noexcept nogil
+cdef fl_status run_pairs(fl_job *a, fl_job *b, fl_metric metric, void *out) noexcept nogil
 cdef fl_status run_tally(const fl_tally *job) noexcept nogil
 cdef void *allocate_huge_pages(size_t size) noexcept nogil
 cdef int find_kernel(str name) except -1

@@ -1,10 +1,11 @@
 """The one module that links the C core."""
 
-from .c cimport FL_ANY_ROUTE, FL_MAX_THREADS, c_bool, fl_route
+from .c cimport FL_ANY_ROUTE, FL_MAX_THREADS, c_bool, fl_metric, fl_route
 
 
 cdef extern from "fastloss.h" nogil:
     fl_status fl_run(fl_job *job)
+    fl_status fl_run_pairs(const fl_job *a, const fl_job *b, fl_metric metric, void *out)
     fl_status fl_run_tally(const fl_tally *job)
     int fl_find_kernel(const char *name)
     const char *fl_option_names(int kernel)
@@ -28,6 +29,10 @@ cdef fl_status run_job(fl_job *job) noexcept nogil:
     cdef fl_status status = fl_run(job)
     latest_route = job.route
     return status
+
+
+cdef fl_status run_pairs(fl_job *a, fl_job *b, fl_metric metric, void *out) noexcept nogil:
+    return fl_run_pairs(a, b, metric, out)
 
 
 cdef fl_status run_tally(const fl_tally *job) noexcept nogil:

@@ -2,7 +2,7 @@ cimport cython
 cimport numpy as cnp
 from libc.stdint cimport int64_t, uint32_t
 
-from .c cimport fl_job
+from .c cimport fl_job, fl_status
 from .total cimport Total
 
 
@@ -18,7 +18,7 @@ cdef class Job:
     cdef tuple arguments, names
     cdef cnp.ndarray x, y, z, labels, weights
     cdef Variable variable
-    cdef bint shares_scale, has_float32, has_float64, overwrites_input
+    cdef bint shares_scale, saturates, has_float32, has_float64, overwrites_input
     cdef int64_t size
 
     cdef inline bint has(self, int role) noexcept:
@@ -55,4 +55,5 @@ cdef class Job:
     cdef Total total(self, bint for_mean)
 
 
+cdef int raise_if_stopped(fl_status status) except -1
 cdef Job new_job(int kernel, tuple arguments, tuple names, bint shares_scale, value)

@@ -73,6 +73,12 @@ cdef c_bool interrupted() noexcept with gil:
     return check_signals() != 0  # the handler's exception stays set until Job.run returns
 
 
+cdef int raise_if_stopped(fl_status status) except -1:
+    if status == FL_NO_MEMORY:
+        raise MemoryError
+    return -1 if status == FL_INTERRUPTED else 0
+
+
 cdef inline bint is_wide_integer(fl_dtype dtype) noexcept:
     return dtype in (FL_INT32, FL_INT64, FL_UINT32, FL_UINT64)
 
@@ -238,10 +244,7 @@ cdef class Job:
                 status = run_job(&self.c)
         if status == FL_OK:
             return 0
-        if status == FL_INTERRUPTED:
-            return -1
-        if status == FL_NO_MEMORY:
-            raise MemoryError
+        raise_if_stopped(status)
         if status == FL_BROKEN_RULE:
             raise RuntimeError(f"the formula breaks a rule: {self.c.broken_rule.decode()}")
         for role in (FL_Z, FL_WEIGHT):  # a valid weight may be 0 or infinite in float32
@@ -277,16 +280,18 @@ cdef class Job:
     cdef Total run_in_range(self, bint for_mean):
         """Runs again with more range where the totals need that. Only the first run writes the
         gradient, whose bits must not depend on other samples."""
+        self.c.watches_overflow = not self.saturates
         self.run()
         cdef bint was_float64 = self.c.in_float64
         cdef int exponent = 0
         cdef bint may_have_underflowed = (self.has(FL_WEIGHT) or self.has(FL_Z)) and (
             fabs(self.c.total) < 1e-25 * max(self.c.total_weight, 1))
-        if not self.c.in_float64 and (
-                may_have_underflowed or not isfinite(self.c.total + self.c.total_weight)):
+        cdef bint has_overflowed = self.c.overflowed and not isfinite(
+            self.c.total + self.c.total_weight)
+        if not self.c.in_float64 and (may_have_underflowed or has_overflowed):
             self.c.in_float64 = True
             self.run_without(1 << FL_OUT)
-        if for_mean and self.c.weight_scale == 1:
+        if for_mean and self.c.weight_scale == 1 and self.c.in_float64:
             exponent = weight_exponent_for(&self.c)
         if exponent:
             self.run_with_weights_scaled(exponent)

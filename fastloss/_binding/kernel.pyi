@@ -16,6 +16,7 @@ class Kernel:
         shares_scale: bool = False,
         binary: str | None = None,
         needs_two_classes: bool = False,
+        saturates: bool = False,
     ) -> None: ...
     def map_elements(self, x: object, *, out: object = None) -> Array: ...
     def map_rows(
@@ -76,6 +77,8 @@ class Kernel:
         ignore_index: int | None = None,
         label_smoothing: float = 0.0,
         temperature: float = 1.0,
+        order: float = 0,
+        in_float64: bool = False,
         options: Mapping[str, float] | None = None,
     ) -> Any: ...
     def statistics(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._base.domains import Argument, is_binary_target
+from .._base.domains import CLASS_INDEX, Argument, is_binary_target
 from .._base.errors import binary_as_one_row, single_class, target_mismatch
 
 cimport cython
@@ -55,25 +55,27 @@ cdef class Kernel:
     shares_scale: all its arrays are on the prediction's scale, and so need its precision.
     binary: the function for one score per sample, which errors suggest.
     needs_two_classes: with one class the result would be 0, whatever the input holds.
+    saturates: a power or an exponential may give infinity without the CPU's overflow flag.
     """
 
     cdef readonly tuple arguments
     cdef tuple names, options
     cdef int index, soft_index
-    cdef bint shares_scale, needs_two_classes
+    cdef bint shares_scale, needs_two_classes, saturates
     cdef str binary
 
     def __init__(self, str name, *arguments, str soft=None, bint shares_scale=False,
-                 str binary=None, bint needs_two_classes=False):
+                 str binary=None, bint needs_two_classes=False, bint saturates=False):
         self.index, self.soft_index = find_kernel(name), find_kernel(soft or name)
         self.arguments = tuple([Argument(a) if isinstance(a, str) else a for a in arguments])
         self.names = tuple([argument.name for argument in self.arguments])
         self.options = option_names(self.index)
         self.shares_scale, self.needs_two_classes = shares_scale, needs_two_classes
-        self.binary = binary
+        self.binary, self.saturates = binary, saturates
 
     cdef Job start(self, x, dict options):
         cdef Job job = new_job(self.index, self.arguments, self.names, self.shares_scale, x)
+        job.saturates = self.saturates
         if options:
             for name, value in options.items():
                 if name not in self.options:
@@ -141,20 +143,25 @@ cdef class Kernel:
         job.c.in_float64 |= in_float64
         return reduced(job, sample_weight, reduction)
 
-    def row_loss(self, x, y=None, *, axis, sample_weight, reduction, temperature=1.0, dict options=None):
+    def row_loss(self, x, y=None, *, axis, sample_weight, reduction, temperature=1.0,
+                 dict options=None):
         cdef Job job = self.start_rows(x, axis, temperature, options)
         if len(self.names) > 1:
             job.set_y(y)
         return reduced(job, sample_weight, reduction)
 
     def class_loss(self, x, target, *, axis, sample_weight, reduction, class_weight=None,
-                   ignore_index=None, label_smoothing=0.0, temperature=1.0, dict options=None):
+                   ignore_index=None, label_smoothing=0.0, temperature=1.0, double order=0,
+                   bint in_float64=False, dict options=None):
         """A loss whose target holds class indices, or has the prediction's shape."""
         cdef Job job = self.start_rows(x, axis, temperature, options)
         cdef cnp.ndarray targets = as_array(target, self.names[FL_Y])
         job.c.smoothing = number("label_smoothing", label_smoothing, 0, 1)
+        job.c.order = job.setting(order)
+        job.c.in_float64 |= in_float64
         if not job.set_labels(targets, ignore_index):
-            takes_rows = self.arguments[FL_Y].domain is not None
+            domain = self.arguments[FL_Y].domain
+            takes_rows = domain is not None and domain is not CLASS_INDEX
             if not (takes_rows and cnp.PyArray_SAMESHAPE(targets, job.x)):
                 raise target_mismatch(self.names, job.shape(), (<object>targets).shape, axis,
                                       takes_rows)
@@ -167,7 +174,8 @@ cdef class Kernel:
             job.set_class_weights(class_weight)
         return reduced(job, sample_weight, reduction)
 
-    def statistics(self, x, y=None, *, labels, mask, dtypes, ignore_index, temperature, dict options=None):
+    def statistics(self, x, y=None, *, labels, mask, dtypes, ignore_index, temperature,
+                   dict options=None):
         """An array per entry of `dtypes`, where None stands for the result's floating type.
 
         The classes are on the last axis.
@@ -177,7 +185,8 @@ cdef class Kernel:
             job.set_y(y)
         job.c.in_float64 |= job.width() > 1 << 23  # class indices are held in the compute type
         if labels is not None and not job.set_labels(labels, ignore_index):
-            raise target_mismatch((self.names[FL_X], "target"), job.shape(), labels.shape, -1, False)
+            raise target_mismatch((self.names[FL_X], "target"), job.shape(), labels.shape, -1,
+                                  False)
         if mask is not None:
             job.set_weights(mask)
         results = [
@@ -195,7 +204,8 @@ cdef class Kernel:
         job.c.top_k = k
         job.c.in_float64 |= job.width() > 1 << 23 or job.result_dtype().itemsize == 8
         shape, real = job.shape(False), "f8" if job.c.in_float64 else "f4"
-        results = np.empty((*shape, k), np.int64), np.empty((*shape, k), real), np.empty(shape, real)
+        results = (np.empty((*shape, k), np.int64), np.empty((*shape, k), real),
+                   np.empty(shape, real))
         for i, result in enumerate(results):
             first = result if i == 2 else result[..., 0]
             job.place(FL_RESULT + i, first, (<int64_t>1 << job.c.ndim - 1) - 1, False)

@@ -87,6 +87,30 @@ def cross_entropy(
     )
 
 
+def row_weights(
+    logits: LinearLogits,
+    targets: Array,
+    sample_weight: Input | None,
+    reduction: Any,
+    ignore_index: int,
+    class_weight: Input | None = None,
+) -> Array:
+    """What each row counts for. It refuses a bad label or reduction before the long wait."""
+    if reduction is not Total:
+        nll_loss([0.0, 0.0], 0, reduction=reduction)
+    has_labels = targets.shape != logits.shape
+    weights = _FROM_LOG_PROBS.class_loss(
+        np.broadcast_to(-1.0, logits.shape),  # where each loss is its weight
+        targets if has_labels else np.broadcast_to(0, logits.shape[:-1]),
+        axis=-1,
+        class_weight=class_weight if has_labels else None,
+        ignore_index=ignore_index if has_labels else None,
+        sample_weight=sample_weight,
+        reduction="none",
+    )
+    return np.asarray(weights)
+
+
 def _by_blocks(
     logits: LinearLogits, target: Input, sample_weight: Input | None, reduction: Any, **options: Any
 ) -> Any:
@@ -95,20 +119,8 @@ def _by_blocks(
             logits[None], as_array(target, "target")[None], sample_weight, reduction, **options
         )
         return loss[0] if reduction == "none" else loss
-    if reduction is not Total:
-        nll_loss([0.0, 0.0], 0, reduction=reduction)  # refuses a bad one before the long wait
-    targets, samples = as_array(target, "target"), logits.shape[:-1]
-    labels = np.broadcast_to(0, samples) if targets.shape == logits.shape else targets
-    # At a log-probability of -1 each loss is its weight. This also checks the labels.
-    ignore_index = options["ignore_index"] if labels is targets else None
-    weights = _FROM_LOG_PROBS.class_loss(
-        np.broadcast_to(-1.0, logits.shape),
-        labels,
-        axis=-1,
-        ignore_index=ignore_index,
-        sample_weight=sample_weight,
-        reduction="none",
-    )
+    targets = as_array(target, "target")
+    weights = row_weights(logits, targets, sample_weight, reduction, options["ignore_index"])
 
     def of_block(index: Index, rows: list[Array]) -> Any:
         each = "none" if reduction == "none" else Total

@@ -21,7 +21,7 @@ Index = tuple[Array, ...]
 
 
 class LinearLogits:
-    """Stands for `features @ weight.T + bias`, then `softcap·tanh(· / softcap)`, never formed whole.
+    """Stands for `features @ weight.T + bias`, then `softcap·tanh(· / softcap)`; never formed.
 
     It slices along its leading axes. The logits have the accuracy of NumPy's matrix product.
 
@@ -93,12 +93,12 @@ class LinearLogits:
         if axis not in (-1, self.ndim - 1):
             raise ValueError(f"axis is {axis!r}; a linear layer's logits have their classes last")
 
-    def _real(self, array: Array) -> Array:
+    def real(self, array: Array) -> Array:
         return widen(array).astype(self.dtype, copy=False)
 
     def _finish(self, products: Array, classes: slice | Array) -> Array:
         if self.bias is not None:
-            products += self._real(self.bias[classes])
+            products += self.real(self.bias[classes])
         if self.softcap is not None:
             np.tanh(np.divide(products, self.softcap, out=products), out=products)
             products *= self.softcap
@@ -107,30 +107,34 @@ class LinearLogits:
     def at(self, index: Index, classes: Array) -> Array:
         """One logit of each of these rows."""
         with np.errstate(all="ignore"):
-            rows, weights = self._real(self.features[index]), self._real(self.weight[classes])
+            rows, weights = self.real(self.features[index]), self.real(self.weight[classes])
             return self._finish(np.einsum("ij,ij->i", rows, weights), classes)
+
+    def class_chunks(self, rows: int) -> list[slice]:
+        step = max(CHUNK_BYTES // self.dtype.itemsize // max(rows, self.weight.shape[1], 1), 1)
+        return [slice(first, first + step) for first in range(0, len(self.weight), step)]
 
     def form(self, index: Index, out: Array) -> Array:
         """The logits of these rows."""
-        rows = self._real(self.features[index])
-        step = max(CHUNK_BYTES // self.dtype.itemsize // max(*rows.shape, 1), 1)
+        rows = self.real(self.features[index])
         with np.errstate(all="ignore"):
-            for first in range(0, len(self.weight), step):
-                chunk = slice(first, first + step)
+            for chunk in self.class_chunks(len(rows)):
                 self._finish(
-                    np.matmul(rows, self._real(self.weight[chunk]).T, out=out[:, chunk]), chunk
+                    np.matmul(rows, self.real(self.weight[chunk]).T, out=out[:, chunk]), chunk
                 )
         return out
 
 
-def blocks_of(sources: Sequence[Any], counted: Array) -> Iterator[tuple[Index, list[Array]]]:
+def blocks_of(
+    sources: Sequence[Any], counted: Array, max_rows: int = MAX_ROWS
+) -> Iterator[tuple[Index, list[Array]]]:
     """The rows that count of some arrays or LinearLogits, in blocks that reuse their memory.
 
     There is at least one block, which may be empty.
     """
     places, width = np.flatnonzero(counted), sources[0].shape[-1]
     row_bytes = sum(max(source.dtype.itemsize, 4) for source in sources) * max(width, 1)
-    count = math.ceil(len(places) / min(max(BLOCK_BYTES // row_bytes, 1), MAX_ROWS)) or 1
+    count = math.ceil(len(places) / min(max(BLOCK_BYTES // row_bytes, 1), max_rows)) or 1
     shape = math.ceil(len(places) / count), width
     buffers = [np.empty(shape, x.dtype) if isinstance(x, LinearLogits) else None for x in sources]
     for block in np.array_split(places, count):
@@ -145,10 +149,13 @@ def blocks_of(sources: Sequence[Any], counted: Array) -> Iterator[tuple[Index, l
 
 
 def map_blocks(
-    function: Callable[[Index, list[Array]], Any], sources: Sequence[Any], counted: Array
+    function: Callable[[Index, list[Array]], Any],
+    sources: Sequence[Any],
+    counted: Array,
+    max_rows: int = MAX_ROWS,
 ) -> Iterator[tuple[Index, Any]]:
     """`function` of each block. An error names a position in the whole."""
-    for index, rows in blocks_of(sources, counted):
+    for index, rows in blocks_of(sources, counted, max_rows):
         try:
             yield index, function(index, rows)
         except BadValueError as error:

@@ -26,13 +26,19 @@ _KERNELS = {
     -math.inf: "norm_extreme",
     None: "norm_p",
 }
-NORMS = {order: Kernel(name, "x") for order, name in _KERNELS.items()}
-_DISTANCES = {order: Kernel(name, "a", "b", shares_scale=True) for order, name in _KERNELS.items()}
+NORMS = {order: Kernel(name, "x", saturates=order is None) for order, name in _KERNELS.items()}
+_DISTANCES = {
+    order: Kernel(name, "a", "b", shares_scale=True, saturates=order is None)
+    for order, name in _KERNELS.items()
+}
 _PENALTIES: dict[float | None, Kernel] = {
-    order: Kernel(f"penalty_{order or 'p'}", "weights") for order in (1, 2, None)
+    order: Kernel(f"penalty_{order or 'p'}", "weights", saturates=order is None)
+    for order in (1, 2, None)
 }
 _PART = 1 << 16  # elements
 _LARGEST = sys.float_info.max
+
+RowDistance = Callable[[object, object, bool], Any]  # of two arrays, and keepdims
 
 
 def needs_float64(order: float) -> bool:
@@ -88,12 +94,16 @@ def distance(a: Input, b: Input, ord: float = 2, axis: Axes = -1, *, keepdims: b
     >>> distance([[3, 4], [0, 1]], [0, 0])
     array([5., 1.])
     """
-    first = as_array(value_of(a), "a")
-    second = as_array(b, "b")
+    return between(
+        lambda x, y, keepdims: _norm(_DISTANCES, x, y, ord, axis, keepdims), a, b, axis, keepdims
+    )
+
+
+def between(of_rows: RowDistance, a: Input, b: Input, axis: Axes, keepdims: bool) -> Any:
+    """A distance whose arrays broadcast, from one whose arrays do not."""
+    first, second = as_array(value_of(a), "a"), as_array(b, "b")
     if first.shape == second.shape:
-        return _norm(
-            _DISTANCES, a if isinstance(a, Variable) else first, second, ord, axis, keepdims
-        )
+        return of_rows(a if isinstance(a, Variable) else first, second, keepdims)
     try:
         whole_a, whole_b = np.broadcast_arrays(first, second)
     except ValueError:
@@ -101,19 +111,21 @@ def distance(a: Input, b: Input, ord: float = 2, axis: Axes = -1, *, keepdims: b
             f"a has shape {first.shape} and b has shape {second.shape}, which do not broadcast"
         ) from None
     if isinstance(a, Variable) and first.shape == whole_a.shape:
-        return _norm(_DISTANCES, a, whole_b, ord, axis, keepdims)
-    value = _norm(_DISTANCES, whole_a, whole_b, ord, axis, keepdims)
+        return of_rows(a, whole_b, keepdims)
+    value = of_rows(whole_a, whole_b, keepdims)
     if isinstance(a, Variable):
         dtype = result_dtype(first, second)
         out = np.empty(first.shape, dtype) if a.out is None else as_output(a.out, first, dtype)
         overwrites(out, [first], [second])  # refuses any overlap but `a` itself
         lined_up = np.expand_dims(out, tuple(range(whole_a.ndim - out.ndim)))
-        _sum_gradient_over_copies(lined_up, whole_a, whole_b, ord, axis)
+        _sum_gradient_over_copies(lined_up, whole_a, whole_b, of_rows, axis)
         a.gradient = out if a.out is None else a.out
     return value
 
 
-def _sum_gradient_over_copies(out: Array, a: Array, b: Array, ord: float, axis: Axes) -> None:
+def _sum_gradient_over_copies(
+    out: Array, a: Array, b: Array, of_rows: RowDistance, axis: Axes
+) -> None:
     """`a` repeats along the axes where `out` has size 1. Takes a few rows at a time."""
     repeated = tuple(i for i in range(a.ndim) if out.shape[i] != a.shape[i])
     reduced = range(a.ndim) if axis is None else np.mod(axis, a.ndim).reshape(-1).tolist()
@@ -122,7 +134,7 @@ def _sum_gradient_over_copies(out: Array, a: Array, b: Array, ord: float, axis: 
         total = np.zeros(out[own].shape)
         for part in sample_slices(a[copies].shape, reduced, _PART):
             rows = Variable(a[copies][part])
-            _norm(_DISTANCES, rows, b[copies][part], ord, axis, True)
+            of_rows(rows, b[copies][part], True)
             into = tuple(slice(None) if i in repeated else cut for i, cut in enumerate(part))
             total[into] += rows.gradient.sum(repeated, np.float64, keepdims=True)
         out[own] = total

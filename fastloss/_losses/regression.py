@@ -20,6 +20,8 @@ from .declaration import Accuracy, declare, declare_loss
 _ABSOLUTE = Kernel("absolute_error", "pred", "target", shares_scale=True)
 _SQUARED = Kernel("squared_error", "pred", "target", shares_scale=True)
 _HUBER = Kernel("huber", "pred", "target", shares_scale=True)
+_PINBALL = Kernel("pinball", "pred", "target", shares_scale=True)
+_LOG_COSH = Kernel("log_cosh", "pred", "target", shares_scale=True)
 _GAUSSIAN = Kernel("gaussian_nll", "mean", "target", Argument("var", VARIANCE), shares_scale=True)
 
 
@@ -39,6 +41,10 @@ def _total_of_squares(pred: object, target: object, sample_weight: object, **_: 
 
     total = scaled_by(0, False)
     if total.is_weightless() or not (total.mean() < 1e-30 or total.mean() == math.inf):
+        return total
+    if total.mean() == 0 and not _ABSOLUTE.element_loss(
+        value_of(pred), target, sample_weight=None, reduction="sum"
+    ):
         return total
     total = scaled_by(0, True)
     if total.mean() < 1e-280:
@@ -110,6 +116,42 @@ def huber_loss(
     return _HUBER.element_loss(
         pred, target, sample_weight=sample_weight, reduction=reduction, options={"delta": delta}
     )
+
+
+@declare_loss(_PINBALL)
+def pinball_loss(
+    pred: Input,
+    target: Input,
+    *,
+    quantile: float = 0.5,
+    sample_weight: Input | None = None,
+    reduction: Reduction = "mean",
+) -> Any:
+    """|pred − target|, times `quantile` where `pred` is too low and 1 − `quantile` elsewhere.
+
+    >>> pinball_loss([0.0, 2.0], [1.0, 1.0], quantile=0.75, reduction="none")
+    array([0.75, 0.25])
+    """
+    quantile = number("quantile", quantile, 0, 1)
+    return _PINBALL.element_loss(
+        pred,
+        target,
+        sample_weight=sample_weight,
+        reduction=reduction,
+        options={"of_shortfall": quantile, "of_excess": 1 - quantile},
+    )
+
+
+@declare_loss(_LOG_COSH)
+def log_cosh_loss(
+    pred: Input, target: Input, *, sample_weight: Input | None = None, reduction: Reduction = "mean"
+) -> Any:
+    """log cosh(pred − target): half the square near 0, and about the size further out.
+
+    >>> print(round(log_cosh_loss([1e-20], [0.0]) * 1e40, 9))
+    0.5
+    """
+    return _LOG_COSH.element_loss(pred, target, sample_weight=sample_weight, reduction=reduction)
 
 
 @declare_loss(_GAUSSIAN, accuracy=Accuracy.OF_OPERANDS, gradient_accuracy=Accuracy.OF_OPERANDS)

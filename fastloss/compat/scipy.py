@@ -1,4 +1,4 @@
-"""Drop-ins for functions of `scipy.special`, and for `scipy.stats.entropy`."""
+"""Drop-ins for functions of `scipy.special`, and for `scipy.stats.entropy` and `cdist`."""
 
 import math
 from typing import Any
@@ -9,10 +9,13 @@ from .._base import extras
 from .._base.types import Array, Axes
 from .._binding.kernel import Kernel
 from .._binding.ufunc import accelerate
+from .._losses import pairs
+from .._losses.norms import norm
 from .._losses.softmax import LOG_SOFTMAX, LOGSUMEXP, SOFTMAX
 from ._shared import NOT_SERVED, as_given, falls_back_to, ordinary, reals, require
 
 __all__ = [
+    "cdist",
     "entropy",
     "expit",
     "log_expit",
@@ -119,6 +122,33 @@ def entropy(
     import scipy.stats  # slow to import, and seldom needed
 
     return scipy.stats.entropy(pk, qk, base, axis, nan_policy=nan_policy, keepdims=keepdims)
+
+
+_METRICS: dict[str, Any] = {
+    "euclidean": 2,
+    "cityblock": 1,
+    "chebyshev": math.inf,
+    "cosine": "cosine",
+    "minkowski": 2,
+}
+
+
+def cdist(XA: Any, XB: Any, metric: Any = "euclidean", *, out: Any = None, **kwargs: Any) -> Any:
+    """`scipy.spatial.distance.cdist`."""
+    try:
+        require(metric in _METRICS and out is None)
+        require(not kwargs or (metric == "minkowski" and set(kwargs) == {"p"}))
+        order = kwargs.get("p", _METRICS[metric])
+        require(not kwargs or (type(order) in (int, float) and order >= 1))
+        a, b = (np.asarray(reals(x), np.float64) for x in (XA, XB))
+        # SciPy has rules of its own for NaN, and for sums that leave the range.
+        require(all(norm(x) < 1e100 for x in (a, b)))
+        return pairs.cdist(a, b, order)
+    except NOT_SERVED:
+        pass
+    import scipy.spatial.distance  # slow to import
+
+    return scipy.spatial.distance.cdist(XA, XB, metric, out=out, **kwargs)
 
 
 def _reports_errors() -> bool:

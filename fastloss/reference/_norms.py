@@ -1,8 +1,8 @@
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from .._base.types import Axes, Input
+from .._base.types import Array, Axes, Input
 from ._shared import floats, plain, quiet, reduce
 
 
@@ -31,6 +31,22 @@ def distance(a: Input, b: Input, ord: float = 2, axis: Axes = -1, *, keepdims: b
     """norm(a − b)."""
     a, b = floats(*np.broadcast_arrays(plain(a), plain(b)))
     return norm(a - b, ord, axis, keepdims=keepdims)
+
+
+@quiet
+def cosine_distance(a: Input, b: Input, axis: Axes = -1, *, keepdims: bool = False) -> Any:
+    """Half the squared distance between the directions."""
+    a, b = floats(*np.broadcast_arrays(plain(a), plain(b)))
+    lengths = [norm(x, 2, axis, keepdims=True) for x in (a, b)]
+    squares = np.sum((a / lengths[0] - b / lengths[1]) ** 2, axis, keepdims=True)
+    result = np.where(lengths[0] == 0, np.nan, np.minimum(squares / 2, 2))
+    return norm(result, 1, axis, keepdims=keepdims)
+
+
+def cdist(a: Input, b: Input, metric: float | Literal["cosine"] = 2) -> Array:
+    """Every row of `a` against every row of `b`."""
+    rows = plain(a)[:, None]
+    return np.asarray(cosine_distance(rows, b) if metric == "cosine" else distance(rows, b, metric))
 
 
 @quiet

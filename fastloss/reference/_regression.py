@@ -49,6 +49,31 @@ def huber_loss(
 
 
 @quiet
+def pinball_loss(
+    pred: Input,
+    target: Input,
+    *,
+    quantile: float = 0.5,
+    sample_weight: Input | None = None,
+    reduction: Reduction = "mean",
+) -> Any:
+    """max(−quantile·r, (1 − quantile)·r) for r = pred − target."""
+    r = _residual(pred, target)
+    level = r.dtype.type(quantile)
+    return reduce(np.where(r < 0, level, 1 - level) * np.abs(r), sample_weight, reduction)
+
+
+@quiet
+def log_cosh_loss(
+    pred: Input, target: Input, *, sample_weight: Input | None = None, reduction: Reduction = "mean"
+) -> Any:
+    """log(1 + 2·sinh²(r / 2)) for r = |pred − target|, or its asymptote."""
+    r = np.abs(_residual(pred, target))
+    losses = np.where(r < 40, np.log1p(2 * np.sinh(r / 2) ** 2), r - np.log(r.dtype.type(2)))
+    return reduce(losses, sample_weight, reduction)
+
+
+@quiet
 def gaussian_nll_loss(
     mean: Input,
     target: Input,

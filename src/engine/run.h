@@ -1,5 +1,6 @@
 /* Drives a job: tasks to threads, tiles to the route, and the tasks' totals to an ordered sum. */
 #pragma once
+#include <fenv.h>
 #include <stdlib.h>
 
 #include "batch.h"
@@ -10,6 +11,7 @@ typedef struct {
     plan plan;
     worker *team;
     double totals[MAX_TASKS], weights[MAX_TASKS];
+    atomic_bool overflowed;
     char small_scratch[16384]; /* spares a tiny call a second allocation */
 } job_state;
 
@@ -18,6 +20,8 @@ static void run_task(void *context, int task, int thread) {
     worker *w = &state->team[thread];
     const plan *p = w->plan;
     const int64_t first = task * p->task_rows, end = min_of(first + p->task_rows, p->samples);
+    const bool watches = p->job->watches_overflow;
+    if (watches && fetestexcept(FE_OVERFLOW)) feclearexcept(FE_OVERFLOW);
     w->total = w->total_weight = (running_sum){ZERO, ZERO};
     for (w->first_row = first; w->first_row < end; w->first_row += w->rows) {
         w->rows = min_of(p->tile_rows, end - w->first_row);
@@ -27,6 +31,9 @@ static void run_task(void *context, int task, int thread) {
     if (p->job->reuses_output) finish_stores();
     state->totals[task] = sum_of_lanes(w->total);
     state->weights[task] = is_weighted(p) ? sum_of_lanes(w->total_weight) : end - first;
+    if (watches && !__builtin_isfinite(state->totals[task] + state->weights[task]) &&
+        fetestexcept(FE_OVERFLOW))
+        state->overflowed = true;
 }
 
 /* Of the whole team. It shrinks the team to keep the library's promise, however many CPUs there
@@ -49,6 +56,8 @@ static fl_status run_team(fl_job *job, job_state *state, char *scratch) {
     worker *team = state->team = take(&memory, p->threads * sizeof(worker));
     for (int i = 0; i < p->threads; i++) equip(&team[i], p, &memory, i == 0), team[i].team = team;
 
+    /* Threads that share a row each have their own flag. */
+    atomic_init(&state->overflowed, !job->watches_overflow || p->shares_rows);
     if (p->tasks == 1)
         run_task(state, 0, 0);
     else
@@ -56,7 +65,7 @@ static fl_status run_team(fl_job *job, job_state *state, char *scratch) {
                         state);
     job->total = pairwise_sum(state->totals, p->tasks);
     job->total_weight = pairwise_sum(state->weights, p->tasks);
-    job->route = p->route;
+    job->route = p->route, job->overflowed = state->overflowed;
 
     fl_status status = FL_OK;
     for (int i = 0; i < p->threads; i++) {

@@ -37,6 +37,8 @@ ROW_KERNEL(norm_1, CHEAP, no_options) {
 /* Sums of powers between this and infinity lost nothing to underflow. */
 #define SAFE_SUM splat(BY_PRECISION(0x1p-70, 0x1p-900))
 
+INLINE mask is_out_of_range(vec sum) { return less(sum, SAFE_SUM) | equal(sum, splat(INF)); }
+
 typedef struct {
     vec scale, weight;
 } scaled_slope;
@@ -58,13 +60,16 @@ INLINE squares squares_at(batch *b, vec scale) {
     return (squares){sum_of_squares(b, scale).sum, scale, 1 / scale};
 }
 
-/* Rows whose squares leave the range are scaled. */
+/* For a row with this sum of squares. */
+INLINE vec scale_into_range(vec sum) {
+    const vec up = splat(BY_PRECISION(0x1p90, 0x1p600));
+    return choose(less(sum, SAFE_SUM), up, choose(equal(sum, splat(INF)), 1 / up, ONE));
+}
+
 INLINE squares squares_in_range(batch *b) {
-    const vec up = splat(BY_PRECISION(0x1p90, 0x1p600)), down = 1 / up;
     squares plain = squares_at(b, ONE);
-    mask small = less(plain.sum, SAFE_SUM), large = equal(plain.sum, splat(INF));
-    if (!any_live(b, small | large)) return plain;
-    return squares_at(b, choose(small, up, choose(large, down, ONE)));
+    if (!any_live(b, is_out_of_range(plain.sum))) return plain;
+    return squares_at(b, scale_into_range(plain.sum));
 }
 
 ROW_KERNEL(norm_2, CHEAP, no_options) {
@@ -119,7 +124,7 @@ MAP(write_power_slope, READS_RESIDUAL, scaled_slope) {
 ROW_KERNEL(norm_p, 0, no_options) {
     vec sum = sum_of_powers(b, ONE).sum;
     vec scale = ONE;
-    const mask out_of_range = less(sum, SAFE_SUM) | equal(sum, splat(INF));
+    const mask out_of_range = is_out_of_range(sum);
     if (any_live(b, out_of_range)) {
         scale = choose(out_of_range, dominant_size(b), ONE);
         mask is_decided = equal(scale, ZERO) | equal(scale, splat(INF));

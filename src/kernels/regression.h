@@ -34,6 +34,30 @@ ELEMENT_KERNEL(huber, CHEAP, huber_options) {
                      .gradient = vmax(-delta, vmin(delta, residual)) * at.weight};
 }
 
+/* The quantile and 1 less it. */
+OPTIONS(pinball_options, of_shortfall, of_excess)
+
+ELEMENT_KERNEL(pinball, CHEAP, pinball_options) {
+    const vec residual = at.x - at.y;
+    const vec cost = choose(less(residual, ZERO), splat(pinball_options(set).of_shortfall),
+                            splat(pinball_options(set).of_excess));
+    return (outcome){.value = vabs(residual_times(at, cost)),
+                     .gradient = sign(residual) * cost * at.weight};
+}
+
+/* Near 0, cosh r - 1 and sinh r - r are the even and the odd part of e^r - 1 - r. Further out,
+ * cosh r = e^|r| (1 + e^-2|r|) / 2. */
+ELEMENT_KERNEL(log_cosh, 0, no_options) {
+    const vec residual = at.x - at.y, size = vabs(residual), square = residual * residual;
+    const mask is_small = less(size, ONE);
+    const vec excess = choose(is_small, square * EVERY_OTHER_TERM(square, EXP_REMAINDER, 0),
+                              quick_decay(-2 * size, exp_rate_at(1)));
+    const vec sinh = mul_add(size * square, EVERY_OTHER_TERM(square, EXP_REMAINDER, 1), size);
+    const vec tanh = choose(is_small, sinh, 1 - excess) / (1 + excess);
+    return (outcome){.value = log1p_of_unit(excess) + keep(~is_small, size - LN2),
+                     .gradient = choose(less(residual, ZERO), -tanh, tanh) * at.weight};
+}
+
 /* 1 / variance and its logarithm, unless z holds variances. */
 OPTIONS(gaussian_options, precision, log_variance)
 

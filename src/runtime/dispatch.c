@@ -79,6 +79,14 @@ fl_status fl_run(fl_job *job) {
     return status;
 }
 
+fl_status fl_run_pairs(const fl_job *a, const fl_job *b, fl_metric metric, void *out) {
+    const isa *set = current();
+    float_mode callers = enter_default_float_mode();
+    fl_status status = (a->in_float64 ? set->float64 : set->float32)->run_pairs(a, b, metric, out);
+    restore_float_mode(callers);
+    return status;
+}
+
 fl_status fl_run_tally(const fl_tally *job) {
     float_mode callers = enter_default_float_mode();
     fl_status status = current()->float64->run_tally(job);

@@ -23,6 +23,8 @@ _DRAWN = {
     domains.UNIT_INTERVAL: "unit",
     domains.NON_NEGATIVE: "probs",
     domains.CLASS_TARGET: "labels",
+    domains.CLASS_INDEX: "labels",
+    domains.AMOUNT: "counts",
     domains.ONE_HOT: "labels",
     domains.BINARY_TARGET: "bits",
     domains.SIDE: "bits",
@@ -94,6 +96,8 @@ class Workload:
         if kind == "bits" and self.target != "soft":
             bits = rng.integers(0, 2, self.shape, bool)
             return bits.astype(stored) if stored else self._store(bits.astype(real))
+        if kind == "counts":
+            return self._store(rng.poisson(3, self.shape).astype(real))
         if kind != "logits":
             x = 0.01 + 0.98 * rng.random(self.shape, real)
             if kind in ("probs", "labels"):

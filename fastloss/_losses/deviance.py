@@ -1,0 +1,53 @@
+"""Losses for counts and amounts, from the logarithm of the predicted mean."""
+
+from typing import Any
+
+from .._base.domains import AMOUNT, POSITIVE_AMOUNT, Argument
+from .._base.types import Input, Reduction
+from .._binding.kernel import Kernel
+from .._binding.options import number
+from .declaration import declare_loss
+
+_POISSON, _TWEEDIE, _GAMMA = (
+    Kernel(name, "log_mean", Argument("target", domain), saturates=True)
+    for name, domain in [("poisson", AMOUNT), ("tweedie", AMOUNT), ("tweedie", POSITIVE_AMOUNT)]
+)
+
+
+@declare_loss(_TWEEDIE)
+def tweedie_loss(
+    log_mean: Input,
+    target: Input,
+    *,
+    power: float = 1.5,
+    sample_weight: Input | None = None,
+    reduction: Reduction = "mean",
+) -> Any:
+    """Half the Tweedie unit deviance, for a `power` from 1 (Poisson) to 2 (gamma).
+
+    It is 0 where exp(log_mean) = target, and never negative. At power 2, targets must be above 0.
+
+    >>> tweedie_loss([0.0, 0.0], [1, 0], reduction="none")
+    array([0., 2.])
+    """
+    power = number("power", power, 1, 2)
+    kernel = _POISSON if power == 1 else _GAMMA if power == 2 else _TWEEDIE
+    return kernel.element_loss(
+        log_mean, target, sample_weight=sample_weight, reduction=reduction, order=2 - power
+    )
+
+
+@declare_loss(_POISSON)
+def poisson_loss(
+    log_mean: Input,
+    target: Input,
+    *,
+    sample_weight: Input | None = None,
+    reduction: Reduction = "mean",
+) -> Any:
+    """μ − t + t·log(t / μ), for μ = exp(log_mean): half the Poisson unit deviance.
+
+    >>> poisson_loss([0.0, 0.0], [1, 0], reduction="none")
+    array([0., 1.])
+    """
+    return _POISSON.element_loss(log_mean, target, sample_weight=sample_weight, reduction=reduction)

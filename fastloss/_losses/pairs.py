@@ -1,0 +1,77 @@
+"""The cosine distance, and distances between all pairs of rows."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from .._base.arrays import result_dtype
+from .._base.types import Array, Axes, Input
+from .._binding.arrays import as_array
+from .._binding.kernel import Kernel
+from .._binding.options import number
+from .._binding.pairs import all_pairs
+from .declaration import Accuracy, declare
+from .norms import between, distance
+
+_COSINE = Kernel("cosine_distance", "a", "b", shares_scale=True)
+_FLOAT64 = np.dtype(np.float64)
+
+
+@declare(_COSINE, differentiable=["a"], gradient_accuracy=Accuracy.OF_OPERANDS, broadcasts=True)
+def cosine_distance(a: Input, b: Input, axis: Axes = -1, *, keepdims: bool = False) -> Any:
+    """1 − a·b / (‖a‖·‖b‖), from 0 to 2; NaN for a vector of zeros. `a` and `b` broadcast.
+
+    >>> cosine_distance([[3, 0], [0, 1], [-1, 0]], [1, 0])
+    array([0., 1., 2.])
+    """
+
+    def of_rows(x: object, y: object, keepdims: bool) -> Any:
+        return _COSINE.reduce_rows(x, y, axis=axis, keepdims=keepdims, is_loss=True)
+
+    return between(of_rows, a, b, axis, keepdims)
+
+
+def cdist(a: Input, b: Input, metric: float | Literal["cosine"] = 2) -> Array:
+    """The distance of each row of `a` to each row of `b`, with shape (M, N).
+
+    `metric` is an order of `distance`, or "cosine". Close points keep their relative accuracy.
+
+    >>> cdist([[0, 0], [3, 4]], [[0, 0], [3, 0]])
+    array([[0., 3.],
+           [5., 4.]])
+    """
+    first, second = as_array(a, "a"), as_array(b, "b")
+    if first.ndim != 2 or second.ndim != 2 or first.shape[1] != second.shape[1]:
+        raise ValueError(
+            f"a has shape {first.shape} and b has shape {second.shape}; expected (M, D) and (N, D)"
+        )
+    if not isinstance(metric, str):
+        metric = number("metric", metric)
+    elif metric != "cosine":
+        raise ValueError(f"metric is {metric!r}; expected an order, such as 1 or 2, or 'cosine'")
+
+    if metric in (1, 2, "cosine") and first.size and second.size:
+        dtype = result_dtype(first, second)
+        has_wide_integers = any(x.dtype.kind in "iu" and x.itemsize >= 4 for x in (first, second))
+        for compute in dict.fromkeys([_FLOAT64 if has_wide_integers else dtype, _FLOAT64]):
+            if (found := _in_blocks(first, second, metric, compute)) is not None:
+                return found.astype(dtype, copy=False)
+    if isinstance(metric, str):
+        return np.asarray(cosine_distance(first[:, None], second))
+    return np.asarray(distance(first[:, None], second, metric))
+
+
+def _in_blocks(a: Array, b: Array, metric: float | str, dtype: np.dtype[Any]) -> Array | None:
+    """None where the values are too extreme for that type."""
+    if metric != "cosine":
+        return all_pairs(a, b, metric, dtype, None, None)
+    lengths = [_lengths_of(x, dtype) for x in (a, b)]
+    tiny = np.finfo(dtype).tiny
+    if any((np.isinf(each) | ((each > 0) & (each < tiny))).any() for each in lengths):
+        return None
+    return all_pairs(a, b, metric, dtype, lengths[0], lengths[1])
+
+
+def _lengths_of(rows: Array, dtype: np.dtype[Any]) -> Array:
+    """With a zero of that type to subtract, the result has the type too."""
+    return np.asarray(distance(rows, np.zeros((), dtype)))
