@@ -1,0 +1,90 @@
+"""Operators for the declared losses, and for `log_probs`."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .._base.arrays import widen
+from .._base.types import Array
+from .._binding.arrays import as_array
+from .._losses import selection
+from .._losses.cross_entropy import cross_entropy
+from .._losses.declaration import Declaration
+from .._losses.gradients import value_and_grad
+from .._losses.softmax import softmax
+from ._operator import Arguments, differentiable, dtype_for
+
+
+def _class_axes(given: Arguments, ndim: int) -> list[int]:
+    axis = given.get("axis", ())
+    listed = range(ndim) if axis is None else axis if isinstance(axis, tuple | list) else [axis]
+    return [each + ndim * (each < 0) for each in listed]
+
+
+def _scale(gradient: Array, upstream: Tensor, class_axes: Sequence[int]) -> Array:
+    if upstream.ndim == 0 and upstream.item() == 1:
+        return gradient
+    sizes = [1 if axis in class_axes else n for axis, n in enumerate(gradient.shape)]
+    torch.from_numpy(gradient).mul_(upstream.reshape(sizes) if upstream.ndim else upstream)
+    return gradient
+
+
+def from_declaration(declaration: Declaration) -> Callable[..., Tensor]:
+    loss = declaration.function
+    arrays = [argument.name for argument in declaration.arguments]
+    with_gradient = {
+        name: value_and_grad(loss, argnum) for argnum, name in enumerate(declaration.differentiable)
+    }
+
+    def describe(given: Arguments) -> tuple[Sequence[int], torch.dtype]:
+        x = given[arrays[0]]
+        dtype = dtype_for(*(given[name] for name in arrays[:2] if given[name].ndim == x.ndim))
+        if declaration.finish or given.get("reduction", "none") != "none":
+            return (), dtype
+        axes = _class_axes(given, x.ndim)
+        if given.get("keepdims"):
+            return [1 if axis in axes else n for axis, n in enumerate(x.shape)], dtype
+        return [n for axis, n in enumerate(x.shape) if axis not in axes], dtype
+
+    def gradient(given: Arguments, name: str, upstream: Tensor) -> Array:
+        found = with_gradient[name](**given)[1]
+        return _scale(found, upstream, _class_axes(given, found.ndim))
+
+    def broadcast(given: Arguments) -> None:  # autograd then sums over the copies
+        given.update(
+            zip(arrays, torch.broadcast_tensors(*[given[name] for name in arrays]), strict=True)
+        )  # type: ignore[no-untyped-call]
+
+    prepare = broadcast if declaration.broadcasts else None
+    return differentiable(loss, declaration.differentiable, describe, gradient, prepare)
+
+
+def _describe_log_probs(given: Arguments) -> tuple[Sequence[int], torch.dtype]:
+    logits, index = given["logits"], given["index"]
+    shape = list(index.shape if index.ndim < logits.ndim else logits.shape)
+    if index.ndim == logits.ndim:
+        shape[given["axis"]] = index.shape[given["axis"]]
+    return shape, dtype_for(logits)
+
+
+def _log_probs_gradient(given: Arguments, _: str, upstream: Tensor) -> Array:
+    logits, index, axis = given.pop("logits"), given.pop("index"), given["axis"]
+    if index.ndim < logits.ndim:
+        slopes = value_and_grad(cross_entropy)(logits, index, reduction="none", **given)[1]
+        return _scale(slopes, -upstream, _class_axes(given, logits.ndim))
+    index = torch.from_numpy(widen(as_array(index, "index")).astype(np.int64)).expand_as(upstream)
+    kept = index != given["ignore_index"]
+    pulls = torch.where(kept, upstream / given["temperature"], 0)
+    slopes = softmax(logits, axis, temperature=given["temperature"])
+    tensor = torch.from_numpy(slopes).mul_(-pulls.sum(axis, keepdim=True))
+    if not (counted := kept.any(axis, keepdim=True)).all():
+        tensor.masked_fill_(~counted, 0)
+    tensor.scatter_add_(axis, index * kept, pulls)
+    return slopes
+
+
+log_probs = differentiable(
+    selection.log_probs, ["logits"], _describe_log_probs, _log_probs_gradient
+)
