@@ -245,3 +245,14 @@ def test_narrow_columns_of_halves(case, isa, rng):
             case.function(*map(fortran, arrays), **options),
             case.function(*map(fortran, widened), **options),
         )
+
+
+@each_case(lambda case: len(case.makers) > 1 and not case.takes("axis"))
+@pytest.mark.parametrize("shape", [(70, 320), (67, 299), (3, 70, 257)])
+def test_a_transposed_target(case, shape, isa, dtype, rng):
+    arrays = case.arrays(rng, shape, dtype)
+    options = case.keywords(shape, sample_weight=rng.random(shape[0]))
+    given = [arrays[0], np.swapaxes(np.swapaxes(arrays[1], -1, -2).copy(), -1, -2), *arrays[2:]]
+    case.check(given, options, dtype)
+    both = [fl.value_and_grad(case.function)(*each, **options)[1] for each in (given, arrays)]
+    assert_close(*both, 1e-6)

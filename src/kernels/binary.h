@@ -67,16 +67,18 @@ INLINE vec clip_log(vec log, const settings *set) {
 
 ELEMENT_KERNEL(binary_cross_entropy, ADJUSTABLE | BINARY_TARGET, clipping) {
     sides s = sides_of(at, set);
-    /* A target of 0 or 1 needs one logarithm. */
+    /* A target of 0 or 1 needs one logarithm, and that is nearly always of a tame number. */
     mask is_negative = equal(s.positive, ZERO);
     vec rest = 1 - at.x, lost = (1 - rest) - at.x;
-    vec log = log_corrected(choose(is_negative, rest, at.x), keep(is_negative, lost), true);
+    const vec chosen = choose(is_negative, rest, at.x),
+              weight = choose(is_negative, s.negative, s.positive);
+    vec log = log_corrected(chosen, keep(is_negative, lost), true, at.is_thorough);
     vec clipped = clip_log(log, set);
-    vec value = 0 - times_or_zero(choose(is_negative, s.negative, s.positive), clipped);
+    vec value = 0 - (at.is_thorough ? times_or_zero(weight, clipped) : weight * clipped);
     mask is_soft = ~is_negative & differs(s.negative, ZERO),
          is_flat = less(log, clipped) | less(clipped, log);
     if (at.is_thorough) {
-        log = log_corrected(rest, lost, true), clipped = clip_log(log, set);
+        log = log_corrected(rest, lost, true, true), clipped = clip_log(log, set);
         value -= keep(is_soft, s.negative * clipped);
         is_flat |= is_soft & (less(log, clipped) | less(clipped, log));
     }
@@ -85,5 +87,5 @@ ELEMENT_KERNEL(binary_cross_entropy, ADJUSTABLE | BINARY_TARGET, clipping) {
     return (outcome){.value = value,
                      .gradient = keep(~is_flat, slope),
                      .bad = s.bad | outside_unit(at.x),
-                     .unfinished = is_soft};
+                     .unfinished = is_soft | ~at_most(LOWEST_TAME, chosen)};
 }

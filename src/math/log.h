@@ -52,15 +52,16 @@ INLINE vec log1p_by(vec f, const real *series, int terms) {
     return mul_add(s, mul_add(z, horner(z, series, terms, 1), -f), f);
 }
 
-/* log(x + error), for an error below x's last place. */
-INLINE vec log_corrected(vec x, vec error, bool has_error) {
+/* log(x + error), for an error below x's last place. A caller may know that x is tame. */
+INLINE vec log_corrected(vec x, vec error, bool has_error, bool may_be_wild) {
 #if HAS_FLOAT_PARTS
+    (void)may_be_wild;
     vec exponent = tame(&x), f = x - 1;
     if (has_error) f = add_if(less(ZERO, vabs(error)), f, times_pow2(error, -exponent));
 #else
     vec exponent = -ZERO;
     mask is_tame = at_most(LOWEST_TAME, x) & at_most(x, HIGHEST_TAME);
-    if (RARELY(any(~is_tame))) {
+    if (may_be_wild && RARELY(any(~is_tame))) {
         vec tamed = x;
         exponent = keep(~is_tame, tame(&tamed));
         x = choose(is_tame, x, tamed), error = keep(is_tame, error);
@@ -74,12 +75,12 @@ INLINE vec log_corrected(vec x, vec error, bool has_error) {
     return join_log((split_log){exponent, log1p_by(f, ATANH, TERMS(ATANH))});
 }
 
-INLINE vec vlog(vec x) { return log_corrected(x, ZERO, false); }
+INLINE vec vlog(vec x) { return log_corrected(x, ZERO, false, true); }
 
 /* log(base + x) without rounding the sum, for a base of 0 or 1. */
 INLINE vec log_of_sum(vec base, vec x) {
     vec sum = base + x;
-    return log_corrected(sum, x - (sum - base), true);
+    return log_corrected(sum, x - (sum - base), true, true);
 }
 
 INLINE vec vlog1p(vec x) { return log_of_sum(ONE, x); }

@@ -40,8 +40,39 @@ INLINE void describe(operand *array, const fl_job *job, int role, const int *ord
     }
 }
 
+enum { MIN_STRIP = 8, MAX_STRIP = 32 }; /* so many lines stay cached, even in one set */
+
+/* An elementwise target that is transposed against its prediction would cost a cache line for each
+ * element. Walking both in narrow strips uses the whole line. */
+__attribute__((noinline)) static bool describe_in_strips(operand operands[FL_ROLES],
+                                                         const fl_job *job, const int *order) {
+    const int inner = order[0], added = job->ndim;
+    int strip = MAX_STRIP, in_strips[FL_MAX_AXES] = {inner};
+    while (job->shape[inner] % strip && strip >= MIN_STRIP) strip--;
+    if (strip < MIN_STRIP || added == FL_MAX_AXES) return false;
+
+    fl_job split = *job;
+    split.ndim++, split.shape[added] = job->shape[inner] / strip, split.shape[inner] = strip;
+    for (int i = 1; i < added; i++) in_strips[i] = order[i];
+    in_strips[added] = added;
+    FOR_EACH_BIT(role, job->roles) {
+        split.arrays[role].strides[added] = strip * job->arrays[role].strides[inner];
+        describe(&operands[role], &split, role, in_strips);
+    }
+    return true;
+}
+
+INLINE bool has_transposed_target(const fl_job *job, const int *order) {
+    if (job->class_axes || job->ndim < 2 || !has_role(job, FL_Y)) return false;
+    const fl_array *y = &job->arrays[FL_Y];
+    return job->shape[order[0]] > 8 * MAX_STRIP && magnitude(y->strides[order[0]]) > 256 &&
+           magnitude(y->strides[order[1]]) == y->item_size;
+}
+
 INLINE void describe_all(operand operands[FL_ROLES], const fl_job *job) {
     int order[FL_MAX_AXES];
     sort_axes(job, order);
+    if (RARELY(has_transposed_target(job, order)) && describe_in_strips(operands, job, order))
+        return;
     FOR_EACH_BIT(role, job->roles) describe(&operands[role], job, role, order);
 }
