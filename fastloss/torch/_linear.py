@@ -62,7 +62,7 @@ def _save(ctx: Any, inputs: Sequence[Any], output: Sequence[Tensor]) -> None:
     _PARAMETERS.save(ctx, inputs[2:], *output[1:])
 
 
-def _backward(ctx: Any, upstream: Tensor | None, *_: None) -> tuple[Tensor | None, ...]:
+def _backward(ctx: Any, upstream: Any, *_: None) -> tuple[Tensor | None, ...]:
     gradients, values = _PARAMETERS.saved(ctx, len(_LAYER))
     wanted = [ctx.needs_input_grad[2 + place] and upstream is not None for place in _PLACES]
     is_known = all(had or not wants for had, wants in zip(ctx.computed, wanted, strict=True))

@@ -23,9 +23,10 @@ def _class_axes(given: Arguments, ndim: int) -> list[int]:
     return [each + ndim * (each < 0) for each in listed]
 
 
-def _scale(gradient: Array, upstream: Tensor, class_axes: Sequence[int]) -> Array:
+def _scale(gradient: Array, upstream: Tensor, given: Arguments) -> Array:
     if upstream.ndim == 0 and upstream.item() == 1:
         return gradient
+    class_axes = _class_axes(given, gradient.ndim)
     sizes = [1 if axis in class_axes else n for axis, n in enumerate(gradient.shape)]
     torch.from_numpy(gradient).mul_(upstream.reshape(sizes) if upstream.ndim else upstream)
     return gradient
@@ -48,17 +49,19 @@ def from_declaration(declaration: Declaration) -> Callable[..., Tensor]:
             return [1 if axis in axes else n for axis, n in enumerate(x.shape)], dtype
         return [n for axis, n in enumerate(x.shape) if axis not in axes], dtype
 
-    def gradient(given: Arguments, name: str, upstream: Tensor) -> Array:
-        found = with_gradient[name](**given)[1]
-        return _scale(found, upstream, _class_axes(given, found.ndim))
+    def fused(given: Arguments, name: str) -> tuple[object, Array]:
+        return with_gradient[name](**given)
+
+    def gradient(given: Arguments, name: str, upstream: Tensor, known: Array | None) -> Array:
+        return _scale(fused(given, name)[1] if known is None else known, upstream, given)
 
     def broadcast(given: Arguments) -> None:  # autograd then sums over the copies
-        given.update(
-            zip(arrays, torch.broadcast_tensors(*[given[name] for name in arrays]), strict=True)
-        )  # type: ignore[no-untyped-call]
+        shape = torch.broadcast_shapes(*[given[name].shape for name in arrays])  # type: ignore[no-untyped-call]
+        for name in arrays:
+            given[name] = given[name].expand(shape)
 
     prepare = broadcast if declaration.broadcasts else None
-    return differentiable(loss, declaration.differentiable, describe, gradient, prepare)
+    return differentiable(loss, declaration.differentiable, describe, gradient, fused, prepare)
 
 
 def _describe_log_probs(given: Arguments) -> tuple[Sequence[int], torch.dtype]:
@@ -69,11 +72,11 @@ def _describe_log_probs(given: Arguments) -> tuple[Sequence[int], torch.dtype]:
     return shape, dtype_for(logits)
 
 
-def _log_probs_gradient(given: Arguments, _: str, upstream: Tensor) -> Array:
+def _log_probs_gradient(given: Arguments, name: str, upstream: Tensor, known: object) -> Array:
     logits, index, axis = given.pop("logits"), given.pop("index"), given["axis"]
     if index.ndim < logits.ndim:
         slopes = value_and_grad(cross_entropy)(logits, index, reduction="none", **given)[1]
-        return _scale(slopes, -upstream, _class_axes(given, logits.ndim))
+        return _scale(slopes, -upstream, given)
     index = torch.from_numpy(widen(as_array(index, "index")).astype(np.int64)).expand_as(upstream)
     kept = index != given["ignore_index"]
     pulls = torch.where(kept, upstream / given["temperature"], 0)

@@ -1,5 +1,6 @@
 """Turns a function of arrays and its gradient into operators that autograd and compilers follow."""
 
+import ctypes
 import functools
 import inspect
 from collections.abc import Callable, Sequence
@@ -23,6 +24,7 @@ _SCHEMA_TYPES: dict[object, str] = {
     int: "int",
     bool: "bool",
 }
+_CPU = torch.device("cpu")
 _PLAIN_TENSORS = (Tensor, torch.nn.Parameter)
 
 
@@ -39,17 +41,19 @@ class Parameters:
             each.name: each.default for each in listed if each.default is not each.empty
         }
         self.arrays = [name for name, kind in self.types.items() if kind.startswith("Tensor")]
+        self.numbers = [name for name in self.arrays if isinstance(self.defaults.get(name), float)]
+        self.blank = dict.fromkeys(self.names, ...) | self.defaults
+        self.required = [name for name in self.names if name not in self.defaults]
+        self.array_places = [self.names.index(name) for name in self.arrays]
         self.schema = ", ".join(f"{kind} {name}" for name, kind in self.types.items())
 
     def bind(self, args: Sequence[Any], options: Arguments) -> Arguments:
         """With tensors for arrays. Plain dictionaries, which torch.compile can trace."""
-        given = dict(zip(self.positional, args, strict=False))
-        bound = {**self.defaults, **given, **options}
-        if (
-            len(given) < len(args)
-            or given.keys() & options.keys()
-            or bound.keys() != self.types.keys()
-        ):
+        bound = {**self.blank, **options}
+        is_wrong = len(bound) > len(self.names) or len(args) > len(self.positional)
+        for name, value in zip(self.positional, args, strict=False):
+            bound[name], is_wrong = value, is_wrong or name in options
+        if is_wrong or any(bound[name] is ... for name in self.required):
             raise TypeError(
                 f"{self.function_name}() takes ({', '.join(self.names)}), the first "
                 f"{len(self.positional)} by position; got {len(args)} and {list(options)}"
@@ -71,37 +75,43 @@ class Parameters:
         if self.types.get("axis") == "int[]?" and bound["axis"] is not None:
             axis = bound["axis"]
             bound["axis"] = list(axis) if isinstance(axis, tuple) else [axis]
-        return {name: bound[name] for name in self.names}
+        return bound
 
     def unpack(self, values: Sequence[Any]) -> Arguments:
         """An operator's arguments, as the function takes them."""
-        given = dict(zip(self.names, values, strict=True))
+        given = dict(zip(self.names, values, strict=False))
         if isinstance(given.get("axis"), list):
             given["axis"] = tuple(given["axis"])
-        for name in self.arrays:  # a default such as var=1.0 has no say in the precision
-            if isinstance(self.defaults.get(name), float) and given[name].ndim == 0:
+        for name in self.numbers:  # a default such as var=1.0 has no say in the precision
+            if given[name].ndim == 0:
                 given[name] = float(given[name])
         return given
 
     def save(self, ctx: Any, values: Sequence[Any], *more: Tensor) -> None:
-        ctx.save_for_backward(*more, *(each for each in values if isinstance(each, Tensor)))
-        ctx.options = [... if isinstance(each, Tensor) else each for each in values]
+        ctx.options = options = list(values)
+        ctx.save_for_backward(*more, *[options[place] for place in self.array_places])
+        for place in self.array_places:
+            options[place] = None
 
     def saved(self, ctx: Any, more: int = 0) -> tuple[Sequence[Tensor], list[Any]]:
-        tensors = ctx.saved_tensors
-        inputs = iter(tensors[more:])
-        return tensors[:more], [next(inputs) if each is ... else each for each in ctx.options]
+        tensors, values = ctx.saved_tensors, list(ctx.options)
+        for i, place in enumerate(self.array_places, more):
+            values[place] = tensors[i]
+        return tensors[:more], values
 
 
 def dtype_for(*tensors: Tensor | None) -> torch.dtype:
-    floating = [each.dtype for each in tensors if each is not None and each.is_floating_point()]
-    return torch.float32 if floating and torch.float64 not in floating else torch.float64
+    dtypes = [each.dtype for each in tensors if each is not None]
+    is_narrow = torch.float64 not in dtypes and any(each.is_floating_point for each in dtypes)
+    return torch.float32 if is_narrow else torch.float64
 
 
 def as_result(value: Any, dtype: torch.dtype) -> Tensor:
-    if not value.ndim:
-        return torch.scalar_tensor(float(value), dtype=torch.float64, device="cpu").to(dtype)
-    return torch.from_numpy(value).to(dtype).contiguous()
+    if value.ndim:
+        return torch.from_numpy(value).to(dtype).contiguous()
+    # torch refuses a number that is too large for the dtype; this makes it infinite.
+    in_dtype = ctypes.c_float(value) if dtype is torch.float32 else ctypes.c_double(value)
+    return torch.scalar_tensor(in_dtype.value, dtype=dtype, device=_CPU)
 
 
 def as_gradient(gradient: Array, of: Tensor) -> Tensor:
@@ -128,11 +138,13 @@ def differentiable(
     function: Callable[..., Any],
     names: Sequence[str],
     describe: Callable[[Arguments], tuple[Sequence[int], torch.dtype]],
-    gradient: Callable[[Arguments, str, Tensor], Array],
+    gradient: Callable[[Arguments, str, Tensor, Array | None], Array],
+    fused: Callable[[Arguments, str], tuple[Any, Array]] | None = None,
     prepare: Callable[[Arguments], None] | None = None,
 ) -> Callable[..., Tensor]:
     """`function` for autograd. `describe` gives its result's shape and dtype, and `gradient` the
-    gradient by one of `names`, times the upstream one. That is computed only in backward()."""
+    gradient by one of `names`, times the upstream one. Eager calls use `fused`, which gives the
+    value together with an array that `gradient` can start from."""
     parameters = Parameters(function, names)
     places = [parameters.names.index(name) for name in names]
 
@@ -144,8 +156,10 @@ def differentiable(
         shape, dtype = describe(dict(zip(parameters.names, values, strict=True)))
         return torch.empty(shape, dtype=dtype, device=values[0].device)
 
-    def gradient_of(upstream: Tensor, place: int, *values: Any) -> Tensor:
-        found = gradient(parameters.unpack(values), parameters.names[place], upstream)
+    def gradient_of(
+        upstream: Tensor, place: int, *values: Any, known: Array | None = None
+    ) -> Tensor:
+        found = gradient(parameters.unpack(values), parameters.names[place], upstream, known)
         return as_gradient(found, values[place])
 
     name, schema = function.__name__, parameters.schema
@@ -159,26 +173,33 @@ def differentiable(
 
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         values = parameters.saved(ctx)[1]
-        run = (
-            gradient_of
-            if _is_eager(upstream) and not torch.is_grad_enabled()
-            else backward_operator
-        )
+        is_direct = _is_eager(upstream) and not torch.is_grad_enabled()
         gradients: list[Tensor | None] = [None] * len(values)
-        for place in range(len(values)):
-            if ctx.needs_input_grad[place] is True:
-                if place not in places:
-                    raise RuntimeError(f"{name} has no gradient by {parameters.names[place]}")
-                gradients[place] = run(upstream, place, *values)
+        for place, is_needed in enumerate(ctx.needs_input_grad):
+            if is_needed and place not in places:
+                raise RuntimeError(f"{name} has no gradient by {parameters.names[place]}")
+            if is_needed and is_direct:  # hands its array over, so a second backward() starts anew
+                gradients[place] = gradient_of(
+                    upstream, place, *values, known=ctx.known.pop(place, None)
+                )
+            elif is_needed:
+                gradients[place] = backward_operator(upstream, place, *values)
         return tuple(gradients)
 
-    def forward(ctx: Any, *values: Any) -> Tensor:
-        parameters.save(ctx, values)
-        return value_of(*values)
+    def save(ctx: Any, inputs: Sequence[Any], output: object = None) -> None:
+        parameters.save(ctx, inputs)
+        ctx.known = {}
 
-    forward_operator.register_autograd(
-        backward, setup_context=lambda ctx, inputs, output: parameters.save(ctx, inputs)
-    )
+    def forward(ctx: Any, *values: Any) -> Tensor:
+        save(ctx, values)
+        needed = [place for place in places if ctx.needs_input_grad[place]]
+        if not (fused and needed):
+            return value_of(*values)
+        given = parameters.unpack(values)
+        value, ctx.known[needed[0]] = fused(given, parameters.names[needed[0]])
+        return as_result(value, describe(given)[1])
+
+    forward_operator.register_autograd(backward, setup_context=save)
     # The same steps without the dispatcher, which takes longer than a small batch's loss.
     steps = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
     eager: Any = type(name, (torch.autograd.Function,), steps)
@@ -188,7 +209,9 @@ def differentiable(
         if prepare:
             prepare(bound)
         values = list(bound.values())
-        return eager.apply(*values) if _is_eager(values[0]) else forward_operator(*values)
+        if not _is_eager(values[0]):
+            return forward_operator(*values)
+        return eager.apply(*values) if torch.is_grad_enabled() else value_of(*values)
 
     return named_like(function, call)
 
