@@ -3,23 +3,29 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
-C_FILES := $(shell find src benches tools -name '*.[ch]')
-CYTHON_FILES := $(wildcard fastloss/*.pyx fastloss/*.pxi fastloss/*.pxd)
+C_FILES := $(shell find src benches tools tests -name '*.[ch]')
+CYTHON_FILES := $(wildcard fastloss/_binding/*.pyx fastloss/_binding/*.pxd)
 RESULTS := build/races
 
-.PHONY: demo test test-slow lint format examples bench bench-sweep bench-pytest bench-page check-math clean
+.PHONY: demo quick test test-slow lint format examples bench bench-sweep bench-pytest bench-page check-math clean
 .PRECIOUS: $(VENV)/extra-%
 
 demo: $(VENV)/built
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/extra-test
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4
+
+# Rebuilds for one instruction set. The next other target builds them all again.
+quick: $(VENV)/pip-build
+	@test -n "$(ISA)" || { echo "usage: make quick ISA=avx512|avx2|neon|portable"; exit 1; }
+	rm -f $(VENV)/built
+	FASTLOSS_BUILD_ISA=$(ISA) $(BIN)/python setup.py -q build_ext --inplace
 
 test-slow: $(VENV)/extra-test
 	$(BIN)/python -m pytest -q -m slow
 
-lint: $(VENV)/extra-lint $(VENV)/extra-test
+lint: $(VENV)/extra-lint $(VENV)/extra-examples
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/cython-lint $(CYTHON_FILES)
@@ -31,19 +37,20 @@ format: $(VENV)/extra-lint
 	$(BIN)/clang-format -i $(C_FILES)
 
 examples: $(VENV)/extra-examples
-	for example in perplexity compare_quantized linear_classifier; do \
+	for example in perplexity compare_quantized linear_classifier click_model distill; do \
 		$(BIN)/python examples/$$example.py || exit; done
+	$(BIN)/python -m pytest -q -m models
+	mkdir -p build
 	$(BIN)/python examples/calibration.py build/calibration.png
 	$(BIN)/python tools/draw_losses.py build/losses.png
 
 bench: $(VENV)/extra-bench
 	$(BIN)/python benches/race.py standard --save $(RESULTS)/standard.json
+	$(BIN)/python benches/race.py standard --avx2 --save $(RESULTS)/standard-avx2.json
 
 bench-sweep: $(VENV)/extra-bench
-	$(BIN)/python benches/race.py widths --rounds 3 --save $(RESULTS)/widths.json
-	$(BIN)/python benches/race.py sweep --count 75 --seed 801 --save $(RESULTS)/sweep.json
-	$(BIN)/python benches/race.py sweep --count 25 --seed 802 --threads 1 --save $(RESULTS)/one-thread.json
-	$(BIN)/python benches/race.py sweep --count 25 --seed 803 --avx2 --save $(RESULTS)/avx2.json
+	$(BIN)/python benches/race.py others --save $(RESULTS)/others.json
+	$(BIN)/python benches/race.py sweep --count 33 --seed 901 --avx2 --save $(RESULTS)/sweep-avx2.json
 
 bench-pytest: $(VENV)/extra-bench
 	mkdir -p $(RESULTS)
@@ -56,12 +63,17 @@ check-math: $(VENV)/extra-build
 	$(BIN)/python tools/check_math.py
 
 clean:
-	rm -rf $(VENV) build dist *.egg-info fastloss/*.so
+	rm -rf $(VENV) build dist *.egg-info fastloss/_binding/*.so
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
+$(VENV)/pip-build: | $(BIN)/python
+	$(BIN)/python -m pip install -q numpy Cython setuptools
+	touch $@
+
 $(VENV)/built: setup.py pyproject.toml $(CYTHON_FILES) $(filter src/%,$(C_FILES)) | $(BIN)/python
+	@echo "Compiling fastloss: about two minutes on two cores."
 	$(BIN)/python -m pip install -q -e .
 	touch $@
 

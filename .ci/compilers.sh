@@ -1,28 +1,26 @@
-# GCC and Clang without warnings, a build without OpenMP, and hostile CFLAGS.
+# The oldest Clang and GCC, without warnings; a build without OpenMP; and hostile CFLAGS.
 source .ci/common.sh
-install_debian clang libomp-dev
 STRICT="-Wall -Wextra -Werror"
+conda_environment clang clang=14 llvm-openmp=14
+conda_environment gcc gcc_linux-64=11
+CLANG=$SCRATCH/clang GCC=$SCRATCH/gcc/bin/x86_64-conda-linux-gnu-gcc
 
-enter_copy clang
-CC=clang LDSHARED="clang -shared" CFLAGS=$STRICT build_here
+enter_copy with_clang
+CC=$CLANG/bin/clang LDSHARED="$CLANG/bin/clang -shared -L$CLANG/lib -Wl,-rpath,$CLANG/lib" \
+    CFLAGS="$STRICT -isystem $CLANG/include" build_here
 "$PYTHON" -c "import fastloss; assert fastloss.info()['openmp']"
-"$PYTHON" -m pytest -q "${CORE_TESTS[@]}" tests/test_{accuracy,paths,special_values,same_bits}.py
+run_tests "${CORE_TESTS[@]}" tests/test_{special_values,same_bits,small_losses,cdist}.py
 
 # This copy also follows the manual's recipe for a new loss.
-enter_copy gcc
-recipe() { sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/\`\`\`/!p}" docs/architecture.md; }
-recipe c >>src/kernels/regression.h
-recipe python >>fastloss/_regression.py
-sed -i 's/&huber_kernel,/& \&log_cosh_kernel,/' src/kernels.c
-CFLAGS="$STRICT -O0 -ffast-math" FASTLOSS_OPENMP=0 build_here
+isa=$(cd "$ROOT" && best_isa)
+enter_copy with_gcc
+"$PYTHON" .ci/follow_recipe.py
+CC=$GCC LDSHARED="$GCC -shared" CFLAGS="$STRICT -O0 -ffast-math" FASTLOSS_OPENMP=0 \
+    FASTLOSS_BUILD_ISA=$isa build_here
 "$PYTHON" -c "
 import sys, fastloss
 assert not fastloss.info()['openmp'] and fastloss.get_num_threads() == 1
 assert sys.float_info.min / 2 > 0, 'importing turned on flush-to-zero'"
-"$PYTHON" -c "
-import numpy as np
-from fastloss._regression import log_cosh_loss
-x = np.linspace(-9, 9, 100)
-np.testing.assert_allclose(log_cosh_loss(x, 0 * x, reduction='none'), np.log(np.cosh(x)), 1e-12)"
-"$PYTHON" -m pytest -q "${CORE_TESTS[@]}" tests/test_special_values.py
-gcc $STRICT -fopenmp -fsyntax-only src/parallel.c
+run_tests tests/test_{accuracy,gradients,routes,dask}.py -k "total_variation or twin"
+run_tests "${CORE_TESTS[@]}"
+gcc $STRICT -fopenmp -fsyntax-only src/runtime/*.c

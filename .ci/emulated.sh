@@ -1,6 +1,10 @@
 # Under qemu-user: the x86 build on CPUs without AVX-512 or AVX2, and a cross-compiled Arm build.
 source .ci/common.sh
-install_debian qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+PACKAGES=(qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
+if ! dpkg -s "${PACKAGES[@]}" >/dev/null 2>&1; then
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq -y "${PACKAGES[@]}" >/dev/null
+fi
 
 for pair in Haswell,-avx2:portable Haswell:avx2; do
     emulated=(qemu-x86_64 -cpu "${pair%:*}" "$PYTHON")
@@ -22,9 +26,9 @@ version=$("${emulated[@]}" -c "import sysconfig; print(sysconfig.get_python_vers
     --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 numpy Cython setuptools pytest mpmath
 
 enter_copy aarch64
-CFLAGS="-Wall -Wextra -Werror -idirafter $ARM/root/usr/include" "${emulated[@]}" setup.py -q build_ext --inplace
-"${emulated[@]}" -c "import fastloss; assert fastloss.info()['available_isas'] == ['neon', 'portable']"
+FASTLOSS_BUILD_ISA=neon CFLAGS="-Wall -Wextra -Werror -idirafter $ARM/root/usr/include" "${emulated[@]}" setup.py -q build_ext --inplace
+"${emulated[@]}" -c "import fastloss; assert fastloss.info()['available_isas'] == ['neon']"
 "${emulated[@]}" -m pytest -q "${CORE_TESTS[@]}" &
-FASTLOSS_ISA=neon "${emulated[@]}" -m pytest -q -p no:cacheprovider tests/test_{accuracy,paths,special_values,inputs}.py \
-    -k "weights_and_reductions or infinities or nan_stays or zeros or every_float16 or half_precision or sure_class or tied_tops"
+"${emulated[@]}" -m pytest -q -p no:cacheprovider tests/test_{accuracy,special_values,inputs,cdist,small_losses}.py \
+    -k "weights_and_reductions or infinities or nan_stays or zeros or every_float16 or half_precision or sure_class or tied_tops or close or tiny"
 wait $!

@@ -1,35 +1,38 @@
-# The sdist, the wheel and a git URL, each in a clean environment, on old and new Python and NumPy.
+# The sdist's wheel with the oldest Python and libraries, and a git URL with the newest. Each builds
+# one instruction set, since packaging is what these test.
 source .ci/common.sh
-
-main_job() {
-    "$1" -c "
-import sys, numpy as np, fastloss as fl
-assert fl.__file__.startswith(sys.prefix)
-logits, labels = np.random.default_rng(0).standard_normal((512, 5000), np.float32), np.arange(512)
-assert abs(fl.cross_entropy(logits, labels) / fl.reference.cross_entropy(logits.astype(float), labels) - 1) < 1e-6
-print(sys.version.split()[0], np.__version__, fl.info())"
-    "$(dirname "$1")/fastloss" info >/dev/null
-}
+FASTLOSS_BUILD_ISA=$(best_isa)
+export FASTLOSS_BUILD_ISA
 
 enter_copy sources
 "$PYTHON" -m build --sdist --outdir "$SCRATCH" >/dev/null
-sdist=$(echo "$SCRATCH"/*.tar.gz)
+oldest=$("$PYTHON" -c "
+import tomllib
+extras = tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']
+bounds = {each for name, listed in extras.items() if name != 'build' for each in listed if '>=' in each}
+print(*(each.replace('>=', '==') + '.*' for each in bounds if not each.startswith('torch')))")
+rm -rf fastloss
 cd "$SCRATCH"
-for version in 3.11 3.13; do
-    micromamba create -q -y -p "$SCRATCH/python$version" -c conda-forge "python=$version" pip >/dev/null
-    base=$SCRATCH/python$version/bin/python
-    "$base" -m pip wheel -q --no-cache-dir --no-deps --wheel-dir "wheel$version" "$sdist"
-    for source in "$sdist" "git+file://$ROOT" "wheel$version"/*.whl; do
-        "$base" -m venv --clear clean
-        clean/bin/python -m pip install -q "$source"
-        main_job clean/bin/python
-        if [ $version = 3.11 ]; then # NumPy 1.26 does not support 3.13
-            clean/bin/python -m pip install -q 'numpy==1.26.*'
-            main_job clean/bin/python
-        fi
-    done
-    # The whole suite on the installed wheel, with the oldest NumPy and with the newest Python.
-    clean/bin/python -m pip install -q 'fastloss[test]' "numpy==$(clean/bin/python -c 'import numpy; print(numpy.__version__)')"
-    rm -rf sources/fastloss
-    clean/bin/python -m pytest -q sources/tests
-done
+
+is_installed() {
+    "$1/bin/python" -c "
+import sys, numpy, fastloss
+assert fastloss.__file__.startswith(sys.prefix)
+print(sys.version.split()[0], numpy.__version__, fastloss.info())"
+    "$1/bin/fastloss" info >/dev/null
+}
+
+conda_environment old python=3.11 pip 'pytorch=2.6.*=cpu_generic*' numpy=1.26
+old/bin/python -m pip wheel -q --no-cache-dir --no-deps ./*.tar.gz
+set -f
+old/bin/python -m pip install -q "$(find . -maxdepth 1 -name '*.whl')[test]" 'numpy==1.26.*' $oldest
+set +f
+is_installed old
+(cd sources && PYTHON=../old/bin/python run_tests --ignore tests/test_types.py --ignore tests/test_build.py \
+    -k "not (test_accuracy or test_paths or test_special_values or test_routes or test_gradients)")
+
+conda_environment new python=3.13 pip
+new/bin/python -m pip install -q "git+file://$ROOT"
+is_installed new
+new/bin/python -m pip install -q pytest pytest-xdist mpmath
+(cd sources && PYTHON=../new/bin/python run_tests "${CORE_TESTS[@]}" tests/test_{inputs,evaluation,gradients}.py)

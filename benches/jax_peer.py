@@ -56,6 +56,22 @@ def binary_with_logits(x, t, pos_weight=None):
     return (1 - t) * x - (1 + (pos_weight - 1) * t) * jax.nn.log_sigmoid(x)
 
 
+def js_with_logits(p, q, axis):
+    logs = jax.nn.log_softmax(p, axis), jax.nn.log_softmax(q, axis)
+    log_m = jnp.log((jnp.exp(logs[0]) + jnp.exp(logs[1])) / 2)
+    return sum(jnp.exp(each) * (each - log_m) for each in logs).sum(axis) / 2
+
+
+def focal_loss(x, target, axis):
+    losses = cross_entropy(x, target, axis)
+    return (1 - jnp.exp(-losses)) ** 2 * losses
+
+
+def binary_focal_loss(x, t):
+    p = jax.nn.sigmoid(x)
+    return (p * (1 - t) + (1 - p) * t) ** 2 * binary_with_logits(x, t)
+
+
 def huber_loss(x, t):
     inner = jnp.minimum(abs(x - t), 1)
     return inner * (abs(x - t) - inner / 2)
@@ -84,6 +100,16 @@ FUNCTIONS = {
     "hinge_loss": lambda x, t: jax.nn.relu(1 - (2 * t - 1) * x),
     "norm": lambda x, axis, ord=2: jnp.linalg.norm(x, ord, axis),
     "distance": lambda a, b, axis, ord=2: jnp.linalg.norm(a - b, ord, axis),
+    "js_divergence_with_logits": js_with_logits,
+    "focal_loss": focal_loss,
+    "binary_focal_loss": binary_focal_loss,
+    "cosine_distance": lambda a, b, axis: (
+        1 - (a * b).sum(axis) / jnp.sqrt((a * a).sum(axis) * (b * b).sum(axis))
+    ),
+    "poisson_loss": lambda x, t: jnp.exp(x) - t + t * (jnp.log(jnp.maximum(t, 1e-30)) - x),
+    "tweedie_loss": lambda x, t: 2 * t * jnp.exp(-x / 2) + 2 * jnp.exp(x / 2) - 4 * jnp.sqrt(t),
+    "pinball_loss": lambda x, t: jnp.maximum(0.5 * (t - x), 0.5 * (x - t)),
+    "log_cosh_loss": lambda x, t: x - t + jax.nn.softplus(2 * (t - x)) - math.log(2),
     "mae_loss": lambda x, t: abs(x - t),
     "mse_loss": lambda x, t: (x - t) ** 2,
     "rmse_loss": lambda x, t: jnp.sqrt(((x - t) ** 2).mean()),

@@ -12,7 +12,7 @@ from fastloss._base.arrays import result_dtype
 from fastloss._base.types import Array
 from fastloss._binding.arrays import empty_like
 from fastloss.cli._bench.measure import seconds_per_call
-from fastloss.cli._bench.workloads import SIGNATURES, TRANSFORMS, Workload
+from fastloss.cli._bench.workloads import Workload
 
 
 def memory_of(array: Array) -> tuple[ctypes.c_void_p, ctypes.c_int64]:
@@ -51,7 +51,7 @@ def needed_part(work: Workload, arrays: list[Array]) -> Array:
     """As many bytes of the prediction as the loss must read: not ignored rows, and for nll_loss
     only a cache line of each row."""
     x, target = arrays[0], arrays[-1]
-    if "labels" not in SIGNATURES[work.function] or work.target == "soft":
+    if "labels" not in work.kinds or work.target == "soft":
         return x
     per_row = x.size // target.size
     if work.function == "nll_loss":
@@ -66,7 +66,7 @@ def bind_workload_limit(
 ) -> Callable[[], None]:
     inputs = arrays + [value for value in options.values() if isinstance(value, np.ndarray)]
     unreduced = options.get("reduction") == "none" and not options.keys() & {"axis"}
-    writes = work.gradient or work.function in TRANSFORMS or unreduced
+    writes = work.gradient or work.declaration.is_transform or unreduced
     x = needed_part(work, arrays)
     if not writes:
         return bind_limit([x, *inputs[1:]], None, False)

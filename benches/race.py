@@ -118,20 +118,20 @@ def run(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", choices=["standard", "sweep", "widths"])
+    parser.add_argument("suite", choices=["standard", "others", "sweep"])
     parser.add_argument("--count", type=int, default=50, help="cases in a sweep")
     parser.add_argument("--seed", type=int, default=0, help="of the sweep")
     parser.add_argument("--only", default="", help="run the cases whose name contains this")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--avx2", action="store_true", help="force AVX2 on every side")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--save", type=Path, help="write the measurements here, for report.py")
     arguments = parser.parse_args()
 
     works = {
         "standard": STANDARD,
         "sweep": sweep.draw(arguments.count, arguments.seed),
-        "widths": sweep.WIDTHS,
+        "others": sweep.OTHERS,
     }[arguments.suite]
     works = [work for work in works if arguments.only in str(work)]
     races = []
@@ -143,6 +143,9 @@ def main() -> None:
             arguments.save.parent.mkdir(parents=True, exist_ok=True)
             arguments.save.write_text(json.dumps({"arguments": sys.argv[1:], "races": races}))
     print(f"\n{report.summary(races)}")
+    if arguments.save:
+        table = "\n".join([report.HEADER, *map(report.row, races)])
+        arguments.save.with_suffix(".md").write_text(f"{table}\n", "utf-8")
 
 
 if __name__ == "__main__":

@@ -1,15 +1,13 @@
-"""Turns saved races into the tables and the plot of docs/benchmarks.md."""
+"""Turns saved races into the tables of docs/benchmarks.md."""
 
-import collections
 import json
 import statistics
 import sys
 from pathlib import Path
 from typing import Any
 
-from matplotlib.figure import Figure
-
 Race = dict[str, Any]
+JOB_FILES = tuple(f"benches/test_{name}" for name in ("evaluation", "training", "thread"))
 HEADER = (
     "| Case | fastloss ms | Fastest peer | ms | Ratio | Of limit | Goal | NumPy ms "
     "| MB: ours, peer | Error: ours, peer |\n"
@@ -36,8 +34,12 @@ def is_out_of_cache(race: Race) -> bool:
     return race["results"]["limit"]["seconds"] > 2e-5
 
 
+def is_a_large_batch(race: Race) -> bool:
+    return race["results"]["fastloss"]["seconds"] >= 1e-4
+
+
 def verdict(race: Race) -> str:
-    if ratio(race) >= 2 or (is_out_of_cache(race) and share_of_limit(race) >= 0.85):
+    if ratio(race) >= 3 or (is_out_of_cache(race) and share_of_limit(race) >= 0.85):
         return "met"
     return "short" if ratio(race) >= 1 else "**lost**"
 
@@ -61,76 +63,64 @@ def row(race: Race) -> str:
 
 
 def summary(races: list[Race]) -> str:
-    overall = statistics.geometric_mean(map(ratio, races))
+    parts = []
+    for name, is_large in [("large batches", True), ("small calls", False)]:
+        ratios = [ratio(race) for race in races if is_a_large_batch(race) == is_large]
+        if ratios:
+            parts.append(f"{statistics.geometric_mean(ratios):.1f} over {len(ratios)} {name}")
     met = sum(verdict(race) == "met" for race in races)
-    slower = sum(ratio(race) < 1 for race in races)
     return (
-        f"Geometric mean: {overall:.1f} times the fastest peer. Of {len(races)} cases, {met} meet "
-        f"the goal. A peer is faster in {slower}, counting any that meet it at the memory limit."
+        f"Times the fastest peer: {' and '.join(parts)}; "
+        f"{statistics.geometric_mean(map(ratio, races)):.1f} over all. {met} meet the goal."
     )
 
 
-def table(races: list[Race]) -> str:
-    return "\n".join([summary(races), "", HEADER, *map(row, races)])
+def brief_cells(race: Race) -> str:
+    limit = f"{share_of_limit(race):.0%}" if is_out_of_cache(race) else ""
+    times = f"{ratio(race):.1f} {fastest_peer(race)[0].removesuffix(' (THP)')}"
+    return f"{race['results']['fastloss']['seconds'] * 1e3:.3g} | {times} | {limit}"
 
 
-def side_by_side_tables(saved: dict[str, Any]) -> dict[str, str]:
-    """From pytest-benchmark's JSON: the drop-ins by size, and everything else by name."""
-    drop_ins: dict[str, list[str]] = collections.defaultdict(list)
-    others = ["| Benchmark | fastloss ms | Others, as multiples of that |", "|---|--:|---|"]
+def brief_table(runs: dict[str, list[Race]], only_lost: bool = False) -> str:
+    """The same cases on each instruction set."""
+    lines = [f"- {name}. {summary(races)}" for name, races in runs.items()]
+    rows = [
+        f"| {same[0]['case']} | {' | '.join(map(brief_cells, same))} |"
+        for same in zip(*runs.values(), strict=True)
+        if not only_lost or min(map(ratio, same)) < 1
+    ]
+    header = "".join(f" {name} ms | Times the fastest peer | Of limit |" for name in runs)
+    table = ["", f"| Case |{header}", "|---|" + "--:|---|--:|" * len(runs), *rows]
+    return "\n".join(lines + (table if rows else []))
+
+
+def jobs_table(saved: dict[str, Any]) -> str:
+    """From pytest-benchmark's JSON, without what the races cover."""
+    lines = ["| Job | ms | Others, as multiples of that |", "|---|--:|---|"]
     for each in saved["benchmarks"]:
         info = each["extra_info"]
-        ratios = info.pop("ratios")
-        if each["name"].startswith("test_drop_in"):
-            near_limit = ratios.get("limit", 0) > 0.5
-            limit = f" ({ratios['limit']:.0%})" if near_limit else ""
-            drop_ins[each["params"]["case"]].append(f"{ratios['original']:.3g}{limit}")
-        elif not each["name"].startswith("test_against_numpy"):
-            name = each["name"].removeprefix("test_").replace("\\xd7", "×")
-            milliseconds = info.pop("ms")
+        if each["fullname"].startswith(JOB_FILES):
+            ratios, milliseconds = info.pop("ratios"), info.pop("ms")
             notes = ", ".join(f"{key} {value}" for key, value in (ratios | info).items())
-            others.append(f"| {name} | {milliseconds:.3g} | {notes} |")
-    header = ["| Elements | 10 | 1,000 | 30,000 | 10⁶ | 10⁷ |", "|---|--:|--:|--:|--:|--:|"]
-    rows = [f"| {case} | {' | '.join(cells)} |" for case, cells in drop_ins.items()]
-    return {"drop-ins": "\n".join(header + rows), "others": "\n".join(others)}
-
-
-def draw_widths(races: list[Race], path: Path) -> None:
-    figure = Figure((8, 4.5), dpi=110, layout="constrained")
-    axes, shapes = figure.subplots(), [race["work"]["shape"] for race in races]
-    for name in ("limit", "fastloss", "torch.compile", "JAX", "torch", "NumPy"):
-        seconds = (
-            min(r["seconds"] for n, r in race["results"].items() if n.split()[0] == name)
-            for race in races
-        )
-        speeds = [
-            4e-9 * rows * width / time for (rows, width), time in zip(shapes, seconds, strict=True)
-        ]
-        style = {"color": "gray", "linestyle": "--"} if name == "limit" else {"marker": "o"}
-        axes.loglog([width for _, width in shapes], speeds, label=name, **style)
-    axes.set(
-        title="Cross-entropy of 2²⁴ float32 logits",
-        xlabel="classes per row",
-        ylabel="GB/s of logits",
-    )
-    axes.grid(alpha=0.3)
-    figure.legend(loc="outside right upper")
-    figure.savefig(path)
+            name = each["name"].removeprefix("test_").replace("[", ", ").removesuffix("]")
+            lines.append(f"| {name} | {milliseconds:.3g} | {notes} |".replace("_", " "))
+    return "\n".join(lines)
 
 
 def main(results: Path, page: Path) -> None:
-    """Replaces what stands between <!-- NAME --> and <!-- end --> with the table of NAME.json."""
+    """Replaces what stands between <!-- NAME --> and <!-- end -->."""
     saved = {path.stem: json.loads(path.read_text()) for path in results.glob("*.json")}
-    tables = side_by_side_tables(saved.pop("pytest")) if "pytest" in saved else {}
-    tables |= {name: table(each["races"]) for name, each in saved.items()}
+    tables = {"jobs": jobs_table(saved.pop("pytest"))} if "pytest" in saved else {}
+    for suite in {name.removesuffix("-avx2") for name in saved}:
+        names = {"Best set": suite, "AVX2": f"{suite}-avx2"}
+        runs = {label: saved[name]["races"] for label, name in names.items() if name in saved}
+        tables[suite] = brief_table(runs, only_lost=suite == "sweep")
     text = page.read_text("utf-8")
     for name, content in tables.items():
         before, marker, rest = text.partition(f"<!-- {name} -->")
         if marker:
             text = f"{before}{marker}\n{content}\n{rest[rest.index('<!-- end -->') :]}"
     page.write_text(text, "utf-8")
-    if "widths" in saved:
-        draw_widths(saved["widths"]["races"], page.with_name("widths.png"))
 
 
 if __name__ == "__main__":

@@ -3,14 +3,22 @@
 import math
 import random
 
-from fastloss.cli._bench.workloads import SIGNATURES, TRANSFORMS, Workload
+from fastloss._losses.declaration import DECLARATIONS
+from fastloss.cli._bench.workloads import Workload
 
-# Widths on either side of these give full and nearly empty last vectors, batches and spans.
+# Widths on either side of these give full and nearly empty last vectors, batches and chunks.
 SWITCHES = [4, 8, 16, 32, 40, 56, 64, 72, 128, 256, 512, 2048, 4096, 8192, 131072]
-WIDTHS = [
-    Workload("cross_entropy", ((1 << 24) // width, width))
-    for width in (2, 5, 10, 21, 32, 33, 65, 130, 1000, 4100, 50257, 262144)
+OTHERS = [
+    Workload("focal_loss", (20000, 1000)),
+    Workload("focal_loss", (1_000_000, 10)),
+    Workload("js_divergence_with_logits", (256, 50257)),
+    Workload("cosine_distance", (16384, 768)),
+    *(
+        Workload(f"{name}_loss", (1 << 24,))
+        for name in ("binary_focal", "poisson", "tweedie", "pinball", "log_cosh")
+    ),
 ]
+"""A large batch of the losses that have no standard case."""
 
 
 def log_uniform(rng: random.Random, low: float, high: float) -> int:
@@ -29,7 +37,7 @@ def draw_one(function: str, rng: random.Random) -> Workload:
         if rng.random() < 1 / 8
         else log_uniform(rng, 10, 1 << 24)
     )
-    size = min(size, (1 << 28) // len(SIGNATURES[function]) // (8 if dtype == "float64" else 1))
+    size = min(size, (1 << 28) // len(probe.kinds) // (8 if dtype == "float64" else 1))
     width = (
         rng.choice(SWITCHES) + rng.choice([-1, 0, 1])
         if rng.random() < 0.3
@@ -37,19 +45,26 @@ def draw_one(function: str, rng: random.Random) -> Workload:
     )
     width = min(width, log_uniform(rng, 2, size) if width > size else width)
 
-    kinds, options, targets, weights = SIGNATURES[function], {}, [], []
+    kinds, options, targets, weights = probe.kinds, {}, [], []
     if probe.takes("reduction"):
         options["reduction"] = sometimes(0.4, "sum", "none")
         weights.append("sample_weight")
     if "labels" in kinds:
-        targets = ["int32"] + (["soft", "ignored"] if "hinge" not in function else [])
+        targets = ["int32"] + (
+            [] if "hinge" in function or "focal" in function else ["soft", "ignored"]
+        )
         options["variant"] = "hinge" in function and sometimes(0.3, "max")
     if "bits" in kinds:
         targets = ["bool", "int64"] + (["soft"] if "hinge" not in function else [])
     target = sometimes(0.5, *targets)
     if function == "cross_entropy":
         options |= {"label_smoothing": sometimes(0.25, 0.1), "temperature": sometimes(0.15, 0.7)}
-    if probe.takes("class_weight") and target != "soft" and not options.get("label_smoothing"):
+    if (
+        probe.takes("class_weight")
+        and "focal" not in function
+        and target != "soft"
+        and not options.get("label_smoothing")
+    ):
         weights.append("class_weight")
     if function == "binary_cross_entropy_with_logits":
         weights.append("pos_weight")
@@ -69,7 +84,7 @@ def draw_one(function: str, rng: random.Random) -> Workload:
             awkward.append("masked")
         if probe.takes("ord") and dtype != "float16":
             awkward += ["huge", "subnormal"]
-    gradient = function not in (*TRANSFORMS, "logsumexp") and rng.random() < 0.35
+    gradient = bool(probe.declaration.differentiable) and rng.random() < 0.35
     return Workload(
         function,
         (max(size // width, 1), width),
@@ -80,13 +95,13 @@ def draw_one(function: str, rng: random.Random) -> Workload:
         values=sometimes(0.25, *awkward),
         layout=sometimes(0.4, "sliced", "fortran", *["class first"] * probe.takes("axis")),
         gradient=gradient,
-        out=(gradient or function in TRANSFORMS) and rng.random() < 0.3,
+        out=(gradient or probe.declaration.is_transform) and rng.random() < 0.3,
         tensors=rng.random() < 0.2,
     )
 
 
 def draw(count: int, seed: int) -> list[Workload]:
     """Goes through the functions in turn, so that each is drawn equally often."""
-    rng, functions = random.Random(seed), sorted(SIGNATURES)
+    rng, functions = random.Random(seed), sorted(DECLARATIONS)
     rng.shuffle(functions)
     return [draw_one(functions[i % len(functions)], rng) for i in range(count)]

@@ -1,6 +1,5 @@
-"""The evaluation functions against what they build on."""
+"""Whole reports against what they build on, and against other libraries."""
 
-import time
 import tracemalloc
 
 import numpy as np
@@ -9,80 +8,155 @@ import pytest
 import fastloss as fl
 from fastloss.cli._bench.workloads import Workload
 
-SHAPES = [(1024, 50257), (50000, 1000)]
+SHAPES = [(2_000_000, 2), (1_000_000, 10), (100_000, 100), (1024, 50257)]
 
 
-def allocated_megabytes(call):
+def by_shape(shapes):
+    return pytest.mark.parametrize("shape", shapes, ids=lambda shape: "x".join(map(str, shape)))
+
+
+def allocated(call):
     tracemalloc.start()
     call()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return round(peak / 1e6, 1)
+    return {"allocated MB": round(peak / 1e6)}
 
 
-@pytest.mark.parametrize("shape", SHAPES, ids=str)
-def test_score(shape, side_by_side):
-    torch = pytest.importorskip("torch")
-
-    @torch.compile(dynamic=False)
-    def statistics(x, target):
-        log_p, own = x.log_softmax(-1), x.gather(1, target[:, None])
-        p, log_prob = log_p.exp(), log_p.gather(1, target[:, None])[:, 0]
-        brier = (p * p).sum(-1) - 2 * log_prob.exp() + 1
-        return log_prob, x.argmax(-1), (x > own).sum(-1), p.amax(-1), -(p * log_p).sum(-1), brier
-
-    (x, target), _ = Workload("cross_entropy", shape).make_inputs()
-    tensors = torch.from_numpy(x), torch.from_numpy(target)
-    expected = statistics(*tensors)
-    scores = side_by_side(
-        lambda: fl.score(x, target),
-        15,
-        cross_entropy=lambda: fl.cross_entropy(x, target),
-        evaluate=lambda: fl.evaluate(x, target),
-        torch_compile=lambda: statistics(*tensors),
-    )
-    np.testing.assert_allclose(scores.brier, expected[-1], rtol=1e-3, atol=1e-5)
+@pytest.fixture(scope="module")
+def clicks():
+    rng = np.random.default_rng(0)
+    p = fl.sigmoid(rng.standard_normal(20_000_000, np.float32) - 2)
+    return p, rng.random(len(p), np.float32) < p, rng.integers(0, 1000, len(p), np.int32)
 
 
-@pytest.mark.parametrize("shape", [(512, 50257), (25000, 1000)], ids=str)
-def test_compare(shape, side_by_side):
-    (p, noise), _ = Workload("kl_divergence_with_logits", shape).make_inputs()
-    q, target = p + 0.01 * noise, p.argmax(-1)
+def test_binary_report_of_20M(clicks, side_by_side):
+    import polars
+    import rapidstats.metrics
+    import torch
+    from sklearn.metrics import roc_auc_score
+    from torchmetrics.functional.classification import binary_auroc
+
+    p, y, groups = clicks
+    series, tensors = (polars.Series(y), polars.Series(p)), (torch.tensor(p), torch.tensor(y).int())
+
+    def report(**options):
+        return fl.evaluate_binary(p, y, kind="probs", **options)
+
     result = side_by_side(
-        lambda: fl.compare(p, q, target), 15, kl=lambda: fl.kl_divergence_with_logits(p, q)
+        report,
+        2,
+        allocated(report),
+        sklearn_auc=lambda: roc_auc_score(y, p),
+        rapidstats_auc=lambda: rapidstats.metrics.roc_auc(*series),
+        torchmetrics_auc=lambda: binary_auroc(*tensors, validate_args=False),
+        with_1000_groups=lambda: report(groups=groups),
     )
-    assert result.kl == pytest.approx(fl.kl_divergence_with_logits(p, q), rel=1e-6)
+    assert result.auc == pytest.approx(rapidstats.metrics.roc_auc(*series), abs=1e-6)
 
 
-def test_linear_cross_entropy(side_by_side):
+def test_binary_report_of_200M(clicks, side_by_side):
+    p, y, _ = clicks
+
+    def report(batches):
+        evaluation = fl.BinaryEvaluation()
+        for _ in range(batches):
+            evaluation.update(p, y, kind="probs")
+        return evaluation.result()
+
+    result = side_by_side(
+        lambda: report(10), 1, allocated(lambda: report(10)), a_tenth=lambda: report(1)
+    )
+    assert result.auc == pytest.approx(report(1).auc, abs=1e-6)
+
+
+def classifier(shape):
+    """Right on 60% of the samples, or more."""
+    (x, labels), _ = Workload("cross_entropy", shape).make_inputs()
+    return x, np.where(np.random.default_rng(1).random(len(x)) < 0.6, x.argmax(1), labels)
+
+
+@by_shape(SHAPES)
+def test_cross_entropy(shape, side_by_side):
+    x, y = classifier(shape)
+    loss = side_by_side(
+        lambda: fl.cross_entropy(x, y),
+        evaluate=lambda: fl.evaluate(x, y),
+        fit_temperature=lambda: fl.fit_temperature(x, y),
+    )
+    assert loss == pytest.approx(fl.evaluate(x, y).loss, rel=1e-6)
+
+
+@by_shape(SHAPES)
+def test_kl(shape, side_by_side):
+    (p, noise), _ = Workload("kl_divergence_with_logits", shape).make_inputs()
+    q, y = p + 0.03 * noise, p.argmax(-1)
+    kl = side_by_side(
+        lambda: fl.kl_divergence_with_logits(p, q),
+        compare=lambda: fl.compare(p, q),
+        with_targets=lambda: fl.compare(p, q, y),
+    )
+    assert kl == pytest.approx(fl.compare(p, q).kl, rel=1e-6)
+
+
+@by_shape([(200_000, 32), (20_000, 1000), (1024, 50257)])
+def test_top_20(shape, side_by_side):
+    import torch
+
+    x, y = classifier(shape)
+
+    def with_torch():
+        log_p = torch.from_numpy(x).log_softmax(-1)
+        best = log_p.topk(20)
+        return best.values, log_p.scatter_(1, best.indices, -torch.inf).logsumexp(-1)
+
+    top = side_by_side(
+        lambda: fl.top_k(x, 20), 3, torch=with_torch, cross_entropy=lambda: fl.cross_entropy(x, y)
+    )
+    np.testing.assert_allclose(top.log_prob, with_torch()[0], 1e-4, 1e-5)
+
+
+def test_evaluate_linear_logits_2048x768x50257(side_by_side):
     rng = np.random.default_rng(0)
     features, weight = (rng.standard_normal((rows, 768), np.float32) / 4 for rows in (2048, 50257))
-    target, logits = rng.integers(0, 50257, 2048), features @ weight.T
-
-    def fused():
-        return fl.linear_cross_entropy(features, weight, target)
-
-    notes = {"allocated_mb": allocated_megabytes(fused)}
-    loss = side_by_side(
-        fused, notes=notes, matmul_into_out=lambda: np.matmul(features, weight.T, out=logits)
+    y, logits, lazy = (
+        rng.integers(0, 50257, 2048),
+        features @ weight.T,
+        fl.LinearLogits(features, weight),
     )
-    time.sleep(0.5)  # BLAS's threads spin for a while
-    assert loss == pytest.approx(fl.cross_entropy(logits, target), rel=1e-6)
+    wide = fl.LinearLogits(features[:, :64], rng.standard_normal((262144, 64), np.float32))
+    notes = {"MB at 262144 classes": allocated(lambda: fl.evaluate(wide, y))["allocated MB"]}
+    result = side_by_side(
+        lambda: fl.evaluate(lazy, y),
+        3,
+        notes,
+        bare_product=lambda: np.matmul(features, weight.T, out=logits),
+        half_ignored=lambda: fl.evaluate(lazy, np.where(np.arange(2048) % 2, y, -100)),
+    )
+    assert result.loss == pytest.approx(fl.cross_entropy(logits, y), rel=1e-6)
 
 
-def test_streaming_10_gb(side_by_side, tmp_path):
-    (block, labels), _ = Workload("cross_entropy", (500, 50000)).make_inputs()
-    path = tmp_path / "logits.npy"
-    try:
-        np.lib.format.open_memmap(path, "w+", np.float32, (100, *block.shape))[:] = block
+def test_command_line_on_800_MB_of_npy(side_by_side, tmp_path, monkeypatch, capsys):
+    from safetensors.numpy import save_file
 
-        def evaluate(sequences):
-            return fl.evaluate(
-                np.load(path, mmap_mode="r")[:sequences], np.tile(labels, (sequences, 1))
-            )
+    from fastloss.cli import main
 
-        notes = {"allocated_mb": allocated_megabytes(lambda: evaluate(100))}
-        result = side_by_side(lambda: evaluate(100), 3, notes, first_1_gb=lambda: evaluate(10))
-    finally:
+    monkeypatch.chdir(tmp_path)
+    x, y = classifier((4000, 50000))
+    np.save("x", x), np.save("y", y), save_file({"x": x}, "x.safetensors")
+    side_by_side(
+        lambda: main(["evaluate", "x.npy", "y.npy"]),
+        safetensors=lambda: main(["evaluate", "x.safetensors", "y.npy"]),
+    )
+    assert f"{fl.cross_entropy(x, y):.6g}" in capsys.readouterr().out
+    for path in tmp_path.iterdir():
         path.unlink()
-    assert result.loss == pytest.approx(fl.cross_entropy(block, labels), rel=1e-6)
+
+
+@pytest.mark.parametrize("cliff", ["NaN mean", "RMSE of equal arrays", "transposed target"])
+def test_cliff(cliff, side_by_side):
+    (x, y), _ = Workload("mse_loss", (4096, 2048)).make_inputs()
+    other = {"NaN mean": np.where(y > 12, np.nan, y), "RMSE of equal arrays": x.copy()}.get(cliff)
+    other = np.asfortranarray(y) if other is None else other
+    loss = fl.rmse_loss if "RMSE" in cliff else fl.mse_loss
+    assert side_by_side(lambda: loss(x, y), awkward=lambda: loss(x, other)) > 0

@@ -78,6 +78,22 @@ def entropy_with_logits(x, axis, reduction):
     return reduced(-(log_p.exp() * log_p).sum(axis), reduction)
 
 
+def js_with_logits(p, q, axis, reduction):
+    logs = p.log_softmax(axis), q.log_softmax(axis)
+    log_m = ((logs[0].exp() + logs[1].exp()) / 2).log()
+    return reduced(sum(each.exp() * (each - log_m) for each in logs).sum(axis) / 2, reduction)
+
+
+def focal_loss(x, target, axis, reduction):
+    losses = cross_entropy(x, target, axis, "none")
+    return reduced((1 - (-losses).exp()) ** 2 * losses, reduction)
+
+
+def binary_focal_loss(x, t, reduction):
+    p, losses = x.sigmoid(), F.binary_cross_entropy_with_logits(x, t, reduction="none")
+    return reduced((p * (1 - t) + (1 - p) * t) ** 2 * losses, reduction)
+
+
 def against(function):
     return lambda x, target, **options: function(x, target.to(x.dtype), **options)
 
@@ -105,6 +121,22 @@ FUNCTIONS = {
     "hinge_loss": against(lambda x, t, reduction: reduced((1 - (2 * t - 1) * x).relu(), reduction)),
     "norm": lambda x, axis, ord=2: torch.linalg.vector_norm(x, ord, axis),
     "distance": lambda a, b, axis, ord=2: torch.linalg.vector_norm(a - b, ord, axis),
+    "js_divergence_with_logits": js_with_logits,
+    "focal_loss": focal_loss,
+    "binary_focal_loss": against(binary_focal_loss),
+    "cosine_distance": lambda a, b, axis: 1 - F.cosine_similarity(a, b, axis),
+    "poisson_loss": lambda x, t, reduction: reduced(
+        x.exp() - t + t * (t.clamp(min=1e-30).log() - x), reduction
+    ),
+    "tweedie_loss": lambda x, t, reduction: reduced(
+        2 * t * (-x / 2).exp() + 2 * (x / 2).exp() - 4 * t.sqrt(), reduction
+    ),
+    "pinball_loss": lambda x, t, reduction: reduced(
+        torch.maximum(0.5 * (t - x), 0.5 * (x - t)), reduction
+    ),
+    "log_cosh_loss": lambda x, t, reduction: reduced(
+        x - t + F.softplus(2 * (t - x)) - 0.6931471805599453, reduction
+    ),
     "mae_loss": F.l1_loss,
     "mse_loss": F.mse_loss,
     "rmse_loss": lambda x, t: F.mse_loss(x, t).sqrt(),

@@ -1,44 +1,51 @@
-"""What rounding its weights to float16 does to distilgpt2, checked against a float64 computation.
+"""Saves distilgpt2's hidden states once, and compares an 8-bit and a 4-bit copy against them.
 
 Run: python examples/compare_quantized.py [TEXT_FILE]
 """
 
+import copy
+import json
 import math
+import subprocess
+import sys
+import tempfile
 
 import language_model
+import torch
 
 import fastloss as fl
 
-model, inputs, labels = language_model.load()
-reference = model(**inputs).logits[:, :-1]
-candidate = model.half().float()(**inputs).logits[:, :-1]
+model, inputs, next_tokens = language_model.load()
+labels = inputs["input_ids"].masked_fill(inputs["attention_mask"] == 0, -100)
 
-result = fl.compare(reference, candidate, labels)
-print(result)
 
-counted = labels >= 0
-log_p, log_q = (logits[counted].double().log_softmax(-1) for logits in (reference, candidate))
-kl = (log_p.exp() * (log_p - log_q)).sum(-1)
-at_p, at_q = (each.gather(1, labels[counted][:, None]) for each in (log_p, log_q))
-print(f"\n{'':24}{'in float64':>14}{'error':>9}")
-for name, found, exact, tolerance in [
-    ("kl", result.kl, kl.mean(), 1e-4),
-    ("kl_max", result.kl_max, kl.max(), 1e-4),
-    ("kl_quantile(0.5)", result.kl_quantile(0.5), kl.quantile(0.5), 1e-2),
-    (
-        "top1_agreement",
-        result.top1_agreement,
-        (log_p.argmax(1) == log_q.argmax(1)).double().mean(),
-        1e-12,
-    ),
-    ("reference_loss", result.reference_loss, -at_p.mean(), 1e-6),
-    ("loss_difference", result.loss_difference, (at_p - at_q).mean(), 1e-4),
-    (
-        "probability_change_rms",
-        result.probability_change_rms,
-        (at_q.exp() - at_p.exp()).square().mean().sqrt(),
-        1e-4,
-    ),
-]:
-    print(f"{name:24}{exact:14.6g}{abs(found / exact - 1):9.0e}")
-    assert math.isclose(found, exact, rel_tol=tolerance)
+def quantized(bits: int) -> torch.nn.Module:
+    """The blocks' matrices, rounded in groups of 32 weights that share a scale."""
+    copied = copy.deepcopy(model)
+    for weight in copied.transformer.h.parameters():
+        if weight.ndim == 2:
+            groups = weight.view(-1, 32, weight.shape[1])
+            step = groups.abs().amax(1, keepdim=True) / (2 ** (bits - 1) - 1)
+            groups.copy_((groups / step).round() * step)
+    return copied
+
+
+with tempfile.TemporaryDirectory() as folder:
+    log_probs = {}
+    for name, each in {"fp32": model, "int8": quantized(8), "int4": quantized(4)}.items():
+        hidden, head = each.transformer(**inputs).last_hidden_state, each.lm_head.weight
+        with fl.LogitsWriter(f"{folder}/{name}") as writer:
+            writer.add(fl.LinearLogits(hidden, head), labels)
+        scored = hidden[:, :-1][next_tokens >= 0]
+        log_probs[name] = (scored.double() @ head.double().T).log_softmax(-1)
+
+    command = [sys.executable, "-m", "fastloss", "compare", *log_probs, "--shift", "1"]
+    subprocess.run(command, cwd=folder, check=True)
+    results = json.loads(subprocess.check_output([*command, "--json"], cwd=folder))
+
+print()
+reference = log_probs.pop("fp32")
+for (name, log_q), result in zip(log_probs.items(), results, strict=True):
+    exact = float((reference.exp() * (reference - log_q)).sum(-1).mean())
+    print(f"{name}: KL in float64 {exact:.6g}; the error is {abs(result['kl'] / exact - 1):.0e}")
+    assert math.isclose(result["kl"], exact, rel_tol=1e-3)

@@ -41,3 +41,10 @@ for name, loss in {"softmax": fl.cross_entropy, "SVM": fl.multiclass_hinge_loss}
         if (name, p) == ("softmax", 2):  # convex and smooth, with a known optimum
             assert math.isclose(minimum, 0.26186454721717, rel_tol=1e-12)
             assert right == 1759
+
+# A baseline that needs no training: each digit takes the label of the nearest other one.
+print()
+for order in (2, 1):
+    distances = fl.cdist(X, X, order)
+    np.fill_diagonal(distances, np.inf)
+    print(f"{f'nearest, L{order}':32}{np.sum(labels[distances.argmin(1)] == labels):15}")

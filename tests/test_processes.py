@@ -360,7 +360,8 @@ def test_a_thread_with_a_small_stack():
         import fastloss as fl
         from concurrent.futures import ThreadPoolExecutor
         def work():
-            for y in (x[:, :5], x, x.T, x.reshape(2, -1), x.reshape(-1, 4).T, x.astype(">f2")[::2, ::3]):
+            odd = x.astype(">f2")[::2, ::3]
+            for y in (x[:, :5], x, x.T, x.reshape(2, -1), x.reshape(-1, 4).T, odd):
                 labels = np.zeros(len(y), int)
                 fl.logsumexp(y), fl.top_k(y, 2), fl.mse_loss(y, y), fl.norm(y, 2.5, 1)
                 fl.value_and_grad(fl.kl_divergence_with_logits)(y, y[::-1])

@@ -113,7 +113,7 @@ def test_far_classes_in_and_out_of_cache(width, isa, dtype, rng):
 
 @pytest.mark.parametrize("function", [fl.logsumexp, fl.norm])
 def test_rows_with_few_others_between_their_classes(function, isa, dtype, rng):
-    """Up to three interleaved rows count as contiguous ones, and from four on as one other layout."""
+    """Up to three interleaved rows count as contiguous, and from four on as another layout."""
     x = rng.standard_normal((300, 40)).astype(dtype)
     contiguous_rows, far_apart = function(x.T.copy(), axis=1), function(x, axis=0)
     for k in (1, 2, 3, 4, 5, 17):

@@ -24,7 +24,8 @@ def test_writing_to_a_tensor_is_noticed_by_backward(torch):
         with pytest.raises(RuntimeError, match="modified by an inplace operation"):
             y.backward()
     with torch.inference_mode():
-        assert fl.sigmoid(x := torch.zeros(1), out=x).item() == 0.5
+        x = torch.zeros(1)
+        assert fl.sigmoid(x, out=x).item() == 0.5
 
 
 def test_a_view_keeps_the_storage_alive(torch):

@@ -1,4 +1,4 @@
-"""Checks that exp and log are within 2 ULP on every instruction set that runs here. Takes minutes.
+"""Checks the error budget on every instruction set that runs here. Takes minutes.
 
 Run: make check-math
 """
@@ -20,7 +20,7 @@ if __name__ == "__main__":
             for bits in (32, 64):
                 flags = [
                     *build["FLAGS"],
-                    *build["instruction_sets"]()[isa],
+                    *build["INSTRUCTION_SETS"][isa][1],
                     f"-DFL_ISA={isa}",
                     f"-DFL_BITS={bits}",
                 ]

@@ -23,7 +23,8 @@ def convert(value: Any, name: str) -> Array:
     """The slow way of `as_array`, for what is neither a plain array of reals nor a tensor."""
     if isinstance(value, np.ndarray) and hasattr(value, "mask") and np.ma.is_masked(value):
         raise ValueError(
-            f"{name} is masked at {first_position(np.ma.getmaskarray(value))}; pass its .filled(0), "
+            f"{name} is masked at {first_position(np.ma.getmaskarray(value))}; "
+            "pass its .filled(0), "
             "and leave samples out with sample_weight= (in evaluation, mask=)"
         )
     if type(value).__module__.startswith(("scipy.sparse", "sparse.")):
@@ -45,7 +46,8 @@ def convert(value: Any, name: str) -> Array:
         return (bits if dtype.isnative else bits.byteswap()).view(BFLOAT16)
     if dtype.kind in "SUT" or (dtype.kind == "O" and array.size and isinstance(array.flat[0], str)):
         raise TypeError(
-            f"{name} has dtype {dtype} and holds text; expected numbers. Evaluation takes the names "
+            f"{name} has dtype {dtype} and holds text; expected numbers. "
+            "Evaluation takes the names "
             "of classes with classes=, and np.unique(..., return_inverse=True) makes them indices"
         )
     advice = (

@@ -37,9 +37,9 @@ def numbers_of(value: Any) -> Numbers:
     if columns is None:
         read = {"pandas": _of_pandas, "polars": _of_polars, "pyarrow": _of_arrow}
         return read[str(library_of(value))](value)
-    if library_of(value) == "pandas" and len(kinds := set(value.dtypes)) == 1:
-        if isinstance(kinds.pop(), np.dtype):
-            return Numbers(value.to_numpy())  # often a view
+    kinds = set(value.dtypes) if library_of(value) == "pandas" else set()
+    if len(kinds) == 1 and isinstance(kinds.pop(), np.dtype):
+        return Numbers(value.to_numpy())  # often a view
     parts = [numbers_of(column) for column in columns]
     if len(parts) == 1 and parts[0].values.ndim > 1:
         return parts[0]

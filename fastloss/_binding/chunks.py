@@ -25,7 +25,7 @@ class _Slices:
         self.shape, self.ndim, self.dtype = array.shape, array.ndim, array.dtype
 
     def __getitem__(self, index: Any) -> Array:
-        return as_array(self.value, self.name)[index]
+        return np.asarray(as_array(self.value, self.name)[index])
 
 
 def as_dask(value: Any, name: str) -> Any:

@@ -66,7 +66,8 @@ def factorize(cnp.ndarray array, int64_t limit):
         return np.fromiter(seen, object, len(seen)), codes
 
     cdef int bits = (<object>room).bit_length() + 2, size = cnp.PyArray_ITEMSIZE(items)
-    cdef cnp.ndarray slots = np.zeros(1ULL << bits, np.int32), distinct = np.empty(room, items.dtype)
+    cdef cnp.ndarray slots = np.zeros(1ULL << bits, np.int32)
+    cdef cnp.ndarray distinct = np.empty(room, items.dtype)
     cdef uint8_t *given = <uint8_t *>cnp.PyArray_DATA(items)
     cdef uint8_t *kept = <uint8_t *>cnp.PyArray_DATA(distinct)
     cdef int32_t *table = <int32_t *>cnp.PyArray_DATA(slots)

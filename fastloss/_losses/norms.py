@@ -140,10 +140,14 @@ def _sum_gradient_over_copies(
         out[own] = total
 
 
+def _penalty_total(**arguments: Any) -> Total:
+    return Total(lp_penalty(**arguments))
+
+
 @declare(
     _PENALTIES[2],
     differentiable=["weights"],
-    total=lambda **arguments: Total(lp_penalty(**arguments)),
+    total=_penalty_total,
     finish=Total.sum,
 )
 def lp_penalty(weights: Input, p: float = 2, *, strength: float = 1.0) -> np.float64:

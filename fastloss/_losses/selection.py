@@ -98,7 +98,8 @@ def log_probs(
         values = per_sample(of_block, [rows[None]], kept[None].any(-1), [0])[0][0]
     else:
         values = _at_classes(rows, classes, kept, temperature)
-    return values[..., 0][()] if is_single else np.moveaxis(values, -1, axis)
+    result: Array = values[..., 0][()] if is_single else np.moveaxis(values, -1, axis)
+    return result
 
 
 def top_k(logits: Input, k: int, *, axis: int = -1, temperature: float = 1.0) -> TopK:

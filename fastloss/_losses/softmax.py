@@ -1,8 +1,9 @@
 """The softmax family."""
 
+from collections.abc import Callable
 from typing import Any
 
-from .._base.types import Array, Axes, Input
+from .._base.types import Array, Axes, Input, Options
 from .._binding.kernel import Kernel
 from .declaration import Accuracy, declare
 
@@ -35,7 +36,11 @@ def softmax(
     return SOFTMAX.map_rows(x, axis=axis, temperature=temperature, out=out)
 
 
-@declare(LOGSUMEXP, accuracy=Accuracy.OF_OPERANDS, combine=lambda options: (logsumexp, {}))
+def _logsumexp_again(options: Options) -> tuple[Callable[..., Any], Options]:
+    return logsumexp, {}
+
+
+@declare(LOGSUMEXP, accuracy=Accuracy.OF_OPERANDS, combine=_logsumexp_again)
 def logsumexp(x: Input, axis: Axes = -1, *, keepdims: bool = False) -> Any:
     """log Σ exp(x) along `axis`; −inf for a row that is empty or all −inf.
 

@@ -125,7 +125,7 @@ class Inputs:
                 batch[role], target = folder[number]
                 if target is None:
                     continue
-                tokens = batch.setdefault("target", target)
+                tokens: Any = batch.setdefault("target", target)
                 if tokens.shape != target.shape or (tokens != target).any():
                     how = (
                         f"shapes {tokens.shape} and {target.shape}"
@@ -133,6 +133,7 @@ class Inputs:
                         else f"first at {list(first_position(tokens != target))}"
                     )
                     raise ValueError(
-                        f"batch {number} of {self.arguments[role]} has other tokens than {self.arguments[first]}: {how}"
+                        f"batch {number} of {self.arguments[role]} has other tokens than "
+                        f"{self.arguments[first]}: {how}"
                     )
             yield batch, batch[first].shape[0]

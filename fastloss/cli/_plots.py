@@ -146,7 +146,7 @@ def draw_comparisons(file: str, names: Sequence[str], results: Sequence[Comparis
     with _figure(file, 7.5, "KL per sample; dashed lines are the means") as figure:
         axes, lines, labels = figure.subplots(), [], []
         edges = [result._kls.edges() for result in results]
-        drawn = np.concatenate([each for each in edges if len(each) > 1] or [[0.1, 1]])
+        drawn = np.concatenate([each for each in edges if len(each) > 1] or [np.array([0.1, 1])])
         low, high = drawn.min() / 1.05, drawn.max() * 1.05
         for name, result, own in zip(names, results, edges, strict=True):
             kls = result._kls
@@ -157,7 +157,8 @@ def draw_comparisons(file: str, names: Sequence[str], results: Sequence[Comparis
             axes.axvline(result.kl, color=lines[-1].get_edgecolor(), linestyle="--", linewidth=1)
             hidden = _samples(result, **{"at 0": kls.zeros, "infinite": kls.infinities})
             labels.append(
-                f" {printable(name)}: mean {result.kl:.3g}, 99% {result.kl_quantile(0.99):.3g}; {hidden}"
+                f" {printable(name)}: mean {result.kl:.3g}, "
+                f"99% {result.kl_quantile(0.99):.3g}; {hidden}"
             )
         axes.set(
             xscale="log",

@@ -19,7 +19,8 @@ from ._inputs import Batch, Inputs
 
 # The options that are not for every task.
 _ONLY_FOR = {
-    "classes": ("top_k", "temperature", "axis", "shift", "classes", "vocab_size", "confusion", "bins", "kind", "ignore_index"),
+    "classes": ("top_k", "temperature", "axis", "shift", "classes", "vocab_size", "confusion",
+                "bins", "kind", "ignore_index"),
     "binary": ("baseline", "threshold", "binning", "bins", "kind", "ignore_index"),
     "regression": ("baseline",),
 }  # fmt: skip
@@ -145,7 +146,7 @@ def compare(arguments: argparse.Namespace) -> None:
         print(results[0])
     else:
         columns = [dict(result._rows()) for result in results]
-        names = list(max(columns, key=len))
+        names = sorted(columns, key=len)[-1]
         rows = [[name, *(text_of(column.get(name, 0)) for column in columns)] for name in names]
         print(table([["", *map(printable, files)], *rows]))
     if arguments.plot:

@@ -122,7 +122,7 @@ class Accumulator(abc.ABC):
     def _add(self, batch: Batch, measure: Measure, questions: Questions, progress: bool) -> None:
         samples, earlier = batch.samples, Evidence(shift=self._evidence.shift)
         state, evidence = measure_batch(batch, measure, questions, earlier, progress)
-        facts = {name: name in samples for name in ("target", "baseline", "groups")}
+        facts: dict[str, Any] = {name: name in samples for name in ("target", "baseline", "groups")}
         facts |= {"kind": questions.kind, "classes": batch.classes}
         self._append(state, samples.shape[0], facts, "sample_weight" in samples, measure)
         self._evidence = evidence

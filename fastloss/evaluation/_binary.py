@@ -205,7 +205,7 @@ class BinaryEvaluation(Accumulator):
             ranked.append(areas(*classes))
             if self.binning == "quantile":
                 quantile_bins.append(
-                    self._quantile_bins(*(x.without_nan() for x in classes), count)
+                    self._quantile_bins(classes[0].without_nan(), classes[1].without_nan(), count)
                 )
         if quantile_bins:
             bins = list(map(np.array, zip(*quantile_bins, strict=True)))

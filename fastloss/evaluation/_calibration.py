@@ -64,7 +64,8 @@ def fit_temperature(
         )
         if not count or not math.isfinite(actual):
             raise ValueError(
-                f"the loss is {actual if count else math.nan} over {count} samples at any temperature"
+                f"the loss is {actual if count else math.nan} over {count} samples "
+                "at any temperature"
             )
         if not actual:
             raise ValueError("no temperature minimises the loss, because no prediction is wrong")

@@ -40,7 +40,9 @@ class Evidence:
 
     def __add__(self, other: "Evidence") -> "Evidence":
         names = {**self.rows, **other.rows}
-        rows = {name: self.rows.get(name, 0) + other.rows.get(name, 0) for name in names}
+        rows: dict[str, Any] = {
+            name: self.rows.get(name, 0) + other.rows.get(name, 0) for name in names
+        }
         return Evidence(rows, self.shift + other.shift)
 
     def judge(self) -> None:
@@ -48,8 +50,8 @@ class Evidence:
             if seen and not outside and 2 * whole >= max(seen - empty, 1):
                 raise ValueError(
                     f"{name} looks like probabilities: its values are in [0, 1]"
-                    f"{'' if name in ('pred', 'baseline') else ' and its rows sum to about 1'}. Pass "
-                    'kind="probs" if so, or kind="logits" if they are logits'
+                    f"{'' if name in ('pred', 'baseline') else ' and its rows sum to about 1'}. "
+                    'Pass kind="probs" if so, or kind="logits" if they are logits'
                 )
         pairs, over_own, over_previous, over_chance, next_hits, own_hits = self.shift
         # By chance, a sum of log-likelihood ratios passes 25 with a probability under e^-25.

@@ -92,7 +92,7 @@ def _summarise(
 
     def of(cells: Cells) -> State:
         counts = [Column(None, 0)] * ("sample_weight" in part)
-        state = {
+        state: State = {
             "log_prob": cells.mean(log_prob),
             "undefined": cells.undefined(log_prob),
             "sums": cells.table([Column(entropy), Column(brier), Column(tied, 0)]),

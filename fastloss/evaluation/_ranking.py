@@ -1,8 +1,9 @@
 """The scores of negative and positive samples in order: what AUC and average precision need.
 
 Each class of each group is a cell, numbered 2·group + is_positive. A cell keeps its scores until it
-has more than EXACT, or twice that without weights. They are then thinned to a weighted few, whose share above any score is off by
-about 2^-22, and by less near the top, where precision is decided.
+has more than EXACT, or twice that without weights. They are then thinned to a weighted few, whose
+share above any score is off by about 2^-22, and by less near the top, where precision is
+decided.
 """
 
 import itertools
@@ -191,9 +192,8 @@ class Ranking:
 
     def by_group(self) -> Iterator[tuple[Sorted, Sorted]]:
         """Each group's negative and positive scores, in one type."""
-        real = np.result_type(
-            np.float32, *{x.scores.dtype for x in (*self.pieces, *self.thinned.values())}
-        )
+        held: list[Piece | Sorted] = [*self.pieces, *self.thinned.values()]
+        real = np.result_type(np.float32, *{x.scores.dtype for x in held})
 
         def cells() -> Iterator[Sorted]:
             for cell, (scores, weights) in enumerate(_runs(_join(self.pieces, self.sizes))):

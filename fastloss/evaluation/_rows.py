@@ -39,9 +39,10 @@ class RowStatistics:
         rows, labels = [part[name] for name in (first, *others)], part.arrays.get("target")
 
         def run(rows: list[Array], labels: Array | None, mask: Array | None) -> list[Array]:
+            seconds: list[Array | None] = [*rows[1:]] or [None]
             return [
                 result
-                for second in rows[1:] or [None]
+                for second in seconds
                 for result in self.kernels[kind].statistics(
                     rows[0],
                     second,

@@ -268,7 +268,8 @@ def line_up_rows(
     elif not of_samples:
         raise ValueError(
             f"{' and '.join(rows)} have shape {shape}, which may be a score per sample or one row "
-            f"of classes. For one row, pass {first}[None]; for scores, use evaluate_binary(baseline=)"
+            f"of classes. For one row, pass {first}[None]; "
+            "for scores, use evaluate_binary(baseline=)"
         )
 
     samples = _add_per_sample(arrays, of_samples, ignore_index, mask, sample_weight, groups)

@@ -68,7 +68,7 @@ class LogitsWriter:
     """Saves batches of logits, with their targets, in a new or empty folder.
 
     For `LinearLogits` it saves the features, and the head once. Nothing is lost, except that
-    `compact=True` saves plain logits as float16 log-probabilities. The folder can be opened once the
+    `compact=True` saves plain logits as float16 log-probabilities. The folder opens once the
     `with` block has ended without an error.
     """
 
@@ -187,7 +187,8 @@ class SavedLogits(Sequence[SavedBatch]):
             raise ValueError(f"{path} is damaged: {error!r}") from None
         if not is_known:
             raise ValueError(
-                f"{path} has version {manifest.get('version')} of the format {manifest['format']!r}. "
+                f"{path} has version {manifest.get('version')} of the format "
+                f"{manifest['format']!r}. "
                 f"This fastloss reads {FORMAT!r} up to version {VERSION}; a newer one may read it"
             )
         for name, size in sorted(sizes.items()):

@@ -86,7 +86,7 @@ class Mean:
     """A weighted mean of independent draws, with what its standard error needs.
 
     With d a draw's distance from the mean and v its weight squared, the sums are those of the
-    weighted values, the weights, 1, v·d², v·d and v. With v the weight itself, they give a variance.
+    weighted values, the weights, 1, v·d², v·d and v. With v the weight, they give a variance.
     """
 
     sums: Array

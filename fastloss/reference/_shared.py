@@ -45,7 +45,7 @@ def floats(*values: Input) -> list[Array]:
     if arrays[0].shape != arrays[-1].shape:
         raise ValueError(f"the shapes {arrays[0].shape} and {arrays[-1].shape} differ")
     floating = [array.dtype for array in arrays if array.dtype.kind == "f"]
-    real = np.result_type(np.float32, *floating or [np.float64])
+    real = np.result_type(np.float32, *floating or [np.dtype(np.float64)])
     return [array.astype(real, copy=False) for array in arrays]
 
 

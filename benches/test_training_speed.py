@@ -1,0 +1,81 @@
+"""fastloss.torch and cdist against torch."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+import fastloss as fl
+import fastloss.torch as flt
+from fastloss.cli._bench.measure import peak_bytes
+
+
+def backward(loss, leaves, *arguments):
+    def step():
+        for leaf in leaves:
+            leaf.grad = None
+        value = loss(*arguments)
+        value.backward()
+        return value.item()
+
+    return step
+
+
+def torch_kl(p, q):
+    return F.kl_div(q.log_softmax(-1), p.log_softmax(-1), reduction="batchmean", log_target=True)
+
+
+@pytest.mark.parametrize("loss", ["cross-entropy", "KL"])
+def test_forward_and_backward_2048x32000(loss, side_by_side):
+    x = torch.randn(2048, 32000, requires_grad=True)
+    ours, theirs, arguments = {
+        "cross-entropy": (flt.cross_entropy, F.cross_entropy, (x, torch.randint(32000, (2048,)))),
+        "KL": (flt.kl_divergence_with_logits, torch_kl, (torch.randn(x.shape), x)),
+    }[loss]
+    compiled = backward(torch.compile(lambda *given: theirs(*given)), [x], *arguments)
+    expected = compiled()
+    found = side_by_side(backward(ours, [x], *arguments), 3, torch_compile=compiled)
+    assert found == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("shape", ["256x100", "1024x1000"])
+def test_training_step(shape, side_by_side):
+    rows, classes = map(int, shape.split("x"))
+    layer, x, y = (
+        torch.nn.Linear(128, classes),
+        torch.randn(rows, 128),
+        torch.randint(classes, (rows,)),
+    )
+    ours, theirs = (
+        backward(lambda loss=loss: loss(layer(x), y), list(layer.parameters()))
+        for loss in (flt.cross_entropy, F.cross_entropy)
+    )
+    assert side_by_side(ours, 15, eager_torch=theirs) == pytest.approx(theirs(), rel=1e-5)
+
+
+def test_linear_cross_entropy_step_4096x512x32000(side_by_side):
+    x, weight = (torch.randn(rows, 512).div(8).requires_grad_() for rows in (4096, 32000))
+    y, chunked = torch.randint(32000, (4096,)), torch.nn.LinearCrossEntropyOptions()
+    ours, plain, theirs = (
+        backward(loss, [x, weight], x, weight, y)
+        for loss in (
+            flt.linear_cross_entropy,
+            lambda x, weight, y: F.cross_entropy(x @ weight.T, y),
+            lambda *given: F.linear_cross_entropy(*given, options=chunked),
+        )
+    )
+    notes = {"MB": round(peak_bytes(ours) / 1e6), "plain MB": round(peak_bytes(plain) / 1e6)}
+    found = side_by_side(ours, 2, notes, pause=0.2, torch_chunked=theirs, plain_logits=plain)
+    assert found == pytest.approx(plain(), rel=1e-5)
+
+
+@pytest.mark.parametrize("columns", [3, 384, 4096])
+@pytest.mark.parametrize("order", [2, 1], ids=["L2", "L1"])
+def test_cdist_500x10000(order, columns, side_by_side):
+    a, b = torch.randn(500, columns), torch.randn(10000, columns)
+    rounds = 1 if order == 1 and columns > 1000 else 3
+    found = side_by_side(
+        lambda: fl.cdist(a, b, order), rounds, torch=lambda: torch.cdist(a, b, order)
+    )
+    assert found[:3] == pytest.approx(
+        torch.cdist(a[:3].double(), b.double(), order).numpy(), rel=1e-5
+    )
