@@ -42,6 +42,8 @@ AVX2 = {
     "FASTLOSS_ISA": "avx2",
     "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
     "ATEN_CPU_CAPABILITY": "avx2",
+    # Its cache would hand code for one vector width to the other.
+    "TORCHINDUCTOR_CACHE_DIR": str(Path(__file__).parent.parent / "build/inductor-avx2"),
 }
 
 
