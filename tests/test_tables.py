@@ -76,7 +76,7 @@ def test_spellings_of_a_table(text, capsys):
         (CLEAN.replace("0.625", "1.5"), "row 5 of the column 'score' is 1.5"),
         (CLEAN.replace(",1,NO", ",2,NO"), "row 3 of the column 'clicked' is 2"),
         (CLEAN.replace("007", ""), "row 4 of the column 'country' is null"),
-        ("Clicks in May,,\n" + CLEAN, "is its first row the header?"),
+        ("Clicks in May,,\n" + CLEAN, "is its first row the header"),
         (CLEAN.replace("score", "p"), "has no column 'score', only 'p', 'clicked', 'country'"),
         (CLEAN.replace("NO", "Ø").encode("cp1252"), "cannot read t.csv"),
     ],
@@ -138,3 +138,9 @@ def test_plots_say_what_they_leave_out(task, capsys):
         with matplotlib.rc_context({"svg.fonttype": "none"}):
             printed(capsys, f"evaluate t.csv:score t.csv:clicked --task {task} --plot out.svg")
         assert title in Path("out.svg").read_text("utf-8")
+
+
+def test_both_spellings_of_an_accent_are_one_group(capsys):
+    text = CLEAN.replace("NO", "\u00c9ire", 1).replace("NO", "E\u0301ire")
+    Path("t.csv").write_text(text, "utf-8")
+    assert printed(capsys, LINE)["by_group"]["\u00c9ire"]["count"] == 2

@@ -1,10 +1,12 @@
 """The `fastloss` command."""
 
 import argparse
+import io
 import itertools
 import json
 import re
 import sys
+import unicodedata
 import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
@@ -51,7 +53,7 @@ def _add_shared(command: argparse.ArgumentParser, picture: str) -> None:
     add("--mask", help="0 for the samples to leave out, and 1 for the others")
     add(
         "--classes",
-        type=lambda text: [x.strip() for x in text.split(",")],
+        type=lambda text: [x.strip() for x in unicodedata.normalize("NFC", text).split(",")],
         metavar="A,B",
         help="the label of each column",
     )
@@ -63,7 +65,7 @@ def _add_shared(command: argparse.ArgumentParser, picture: str) -> None:
 
 
 def _integers(text: str) -> list[int]:
-    return [int(word) for word in text.split(",")]
+    return [int(word) for word in unicodedata.normalize("NFC", text).split(",")]
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -150,6 +152,8 @@ def _parse(words: list[str]) -> argparse.Namespace:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # an ASCII locale has no ±
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings(record=True, action="default") as caught:
         try:
             arguments = _parse(list(sys.argv[1:] if argv is None else argv))

@@ -26,6 +26,8 @@ def _reading(path: Path) -> Iterator[None]:
         OSError,
     ) as error:
         cause = str(error).partition("Possible")[0].partition("The search space")[0]
+        if "sniffing" in cause:
+            cause = "its rows differ in their line ends, quotes or number of fields"
         raise ValueError(f"cannot read {path}: {' '.join(cause.split())[:400]}") from None
 
 
@@ -65,7 +67,7 @@ class Table:
         held = ", ".join(map(repr, columns[:20])) + ", ..." * (len(columns) > 20)
         if names is None:
             raise ValueError(f"{self.path} has the columns {held}; pick with FILE:NAME,NAME")
-        advice = "; is its first row the header?" * self.is_text
+        advice = "; is its first row the header, and has each row as many fields?" * self.is_text
         raise ValueError(
             f"{self.path} has no column {wanted[positions.index(None)]!r}, only {held}{advice}"
         )
@@ -84,6 +86,7 @@ class Table:
                 )
                 self.expressions += [number, f"CASE WHEN {number} IS NULL THEN {text} END"]
             else:
+                text = f"nfc_normalize({text})"  # an accent has two spellings
                 self.expressions += [text if is_text or as_numbers is None else column]
             selected.append((self.rows.columns[i], first, bool(as_numbers and is_text)))
         return Columns(self, selected)
