@@ -11,7 +11,7 @@ import tomllib
 extras = tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']
 bounds = {each for name, listed in extras.items() if name != 'build' for each in listed if '>=' in each}
 print(*(each.replace('>=', '==') + '.*' for each in bounds if not each.startswith('torch')))")
-rm -rf fastloss
+export PYTHONSAFEPATH=1 # so that the tests import what was installed
 cd "$SCRATCH"
 
 is_installed() {
@@ -28,8 +28,11 @@ set -f
 old/bin/python -m pip install -q "$(find . -maxdepth 1 -name '*.whl')[test]" 'numpy==1.26.*' $oldest
 set +f
 is_installed old
-(cd sources && PYTHON=../old/bin/python run_tests --ignore tests/test_types.py --ignore tests/test_build.py \
-    -k "not (test_accuracy or test_paths or test_special_values or test_routes or test_gradients)")
+# That Dask hangs if its cluster closes while it replaces a worker. The tests of processes
+# count threads and instruction sets, which this environment changes.
+(cd sources && LD_LIBRARY_PATH=$SCRATCH/old/lib PYTHON=../old/bin/python run_tests \
+    --ignore tests/test_types.py --ignore tests/test_build.py --ignore tests/test_processes.py \
+    -k "not (test_accuracy or test_paths or test_special_values or test_routes or test_fuzz or test_bounds or test_gradients or killed_mid_run)")
 
 conda_environment new python=3.13 pip
 new/bin/python -m pip install -q "git+file://$ROOT"

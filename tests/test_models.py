@@ -34,9 +34,9 @@ def test_the_recipes(hub, torch, tmp_path, monkeypatch):
     assert 10 < names["evaluation"].result().perplexity < 100
     assert names["choices"][names["best"]] == " Paris"
     assert 0 < names["comparison"].result().kl < 0.1
-    assert names["metrics"]["eval_perplexity"] == pytest.approx(
-        math.exp(names["metrics"]["eval_loss"]), 1e-4
-    )
+    rows = ids[0, :512].view(-1, 64)
+    exact = math.exp(model(rows, labels=rows).loss)
+    assert names["metrics"]["eval_perplexity"] == pytest.approx(exact, 1e-4)
     lazy = fl.evaluate(names["lazy_logits"](model, ids[:, :99]), ids[:, :99], shift=1)
     assert lazy.loss == pytest.approx(float(model(ids[:, :99], labels=ids[:, :99]).loss), 1e-5)
 

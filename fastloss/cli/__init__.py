@@ -155,6 +155,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # an ASCII locale has no ±
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings(record=True, action="default") as caught:
+        warnings.simplefilter("ignore", DeprecationWarning)  # those are for programmers
         try:
             arguments = _parse(list(sys.argv[1:] if argv is None else argv))
             arguments.run(arguments)

@@ -38,6 +38,7 @@ _PROMOTE_TO_FLOAT64 = "ilq"  # SciPy computes smaller and unsigned integers in o
 def _pair(first: Any, second: Any) -> tuple[Array, Array]:
     """Broadcast, where promotion gives the type that the kernels would."""
     a, b = reals(first, "fd" + _PROMOTE_TO_FLOAT64), ordinary(second)
+    require(_SCALARS_ARE_WEAK or (b.ndim and b.dtype != bool))
     if type(second) in (int, float):
         b = b.astype(np.result_type(a, 1.0))
     require(b.dtype.char in "?fd" + _PROMOTE_TO_FLOAT64 and b.size)

@@ -27,6 +27,9 @@ __all__ = [
 
 metrics = extras.require("sklearn.metrics", "sklearn")
 
+# Some scores are NumPy floats up to scikit-learn 1.6, and Python floats after.
+_SCORE = type(metrics.hinge_loss([0, 1], [0, 1]))
+
 _LOG_LOSS = Kernel("clipped_log_loss", "y_proba", "y_true")
 _NO_HALVES = NUMBERS.replace("e", "")
 _NOTHING_IGNORED: Any = None
@@ -38,6 +41,10 @@ def _weights(sample_weight: Any, count: int) -> Array | None:
     weights = reals(tabular(sample_weight), _NO_HALVES)
     require(weights.shape == (count,) and weights.any())
     return weights
+
+
+def _as_score(value: Any) -> Any:
+    return _SCORE(value) if type(value) is float else value
 
 
 def _finite(loss: Callable[[Array | None], Any], weights: Array | None) -> float:
@@ -90,24 +97,27 @@ def log_loss(
 @falls_back_to(metrics.hinge_loss)
 def hinge_loss(
     y_true: Any, pred_decision: Any, *, labels: Any = None, sample_weight: Any = None
-) -> float:
+) -> Any:
     """`sklearn.metrics.hinge_loss`."""
     y, scores = ordinary(as_labels(y_true, labels)), reals(tabular(pred_decision), "fd")
     require(y.ndim == 1 and scores.ndim <= 2 and len(scores) == len(y))
     require(math.isfinite(fl.norm(scores, 1)))  # an infinite score can cost nothing
     weights = _weights(sample_weight, len(y))
+    require(_SCORE is float or scores.dtype == np.float64)
     if scores.ndim == 1:
         require(labels is None or len(labels) == 2)
         target = class_indices(y, None, 2)
         require(target.dtype.kind != "i" or target.min() >= 0)
-        return _finite(lambda w: fl.hinge_loss(scores, target, sample_weight=w), weights)
+        return _as_score(_finite(lambda w: fl.hinge_loss(scores, target, sample_weight=w), weights))
     require(scores.shape[1] > 2)
     indices = class_indices(y, None if labels is None else np.unique(labels), scores.shape[1])
-    return _finite(
-        lambda w: fl.multiclass_hinge_loss(
-            scores, indices, variant="max", ignore_index=_NOTHING_IGNORED, sample_weight=w
-        ),
-        weights,
+    return _as_score(
+        _finite(
+            lambda w: fl.multiclass_hinge_loss(
+                scores, indices, variant="max", ignore_index=_NOTHING_IGNORED, sample_weight=w
+            ),
+            weights,
+        )
     )
 
 
@@ -151,7 +161,7 @@ def roc_auc_score(
     require(max_fpr is None and multi_class in ("raise", "ovr", "ovo") and labels is None)
     y = ordinary(as_labels(y_true))
     positive = _indicators(class_indices(y, None, 2) if y.ndim == 1 else y)
-    return _areas(positive, y_score, sample_weight, average)[0]
+    return _as_score(_areas(positive, y_score, sample_weight, average)[0])
 
 
 @falls_back_to(metrics.average_precision_score)
@@ -168,12 +178,8 @@ def average_precision_score(
     require(isinstance(pos_label, int | str) and (y.ndim == 1 or pos_label == 1))
     if y.ndim == 1:
         _indicators(class_indices(y, None, 2))  # two classes, of which pos_label must be one
-    return _areas(
-        np.asarray(y == pos_label) if y.ndim == 1 else _indicators(y),
-        y_score,
-        sample_weight,
-        average,
-    )[1]
+    positive = np.asarray(y == pos_label) if y.ndim == 1 else _indicators(y)
+    return _as_score(_areas(positive, y_score, sample_weight, average)[1])
 
 
 def _column_sums(pred: Array, truth: Array, power: int) -> Array:

@@ -51,8 +51,8 @@ class Parameters:
         """With tensors for arrays. Plain dictionaries, which torch.compile can trace."""
         bound = {**self.blank, **options}
         is_wrong = len(bound) > len(self.names) or len(args) > len(self.positional)
-        for name, value in zip(self.positional, args, strict=False):
-            bound[name], is_wrong = value, is_wrong or name in options
+        for place, name in enumerate(self.positional[: len(args)]):
+            bound[name], is_wrong = args[place], is_wrong or name in options
         if is_wrong or any(bound[name] is ... for name in self.required):
             raise TypeError(
                 f"{self.function_name}() takes ({', '.join(self.names)}), the first "
