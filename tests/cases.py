@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import fastloss as fl
+from fastloss._base.domains import AMOUNT
 from fastloss._losses.declaration import DECLARATIONS, Accuracy
 
 RELATIVE = {np.float32: 1e-5, np.float64: 1e-13}
@@ -134,6 +135,8 @@ class Case:
         absolute = relative * np.maximum(floor - np.abs(exact), 0)
         if of_probabilities:
             absolute = OF_PROBABILITIES[dtype]
+        if AMOUNT in self.domains and np.finfo(np.longdouble).eps == np.finfo(dtype).eps:
+            absolute = 4e-15 * np.sqrt(np.abs(exact))  # neither side has a wider logarithm
         assert_close(result, exact, relative, absolute, SMALLEST[dtype])
 
 

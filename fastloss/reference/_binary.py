@@ -23,7 +23,9 @@ def log_sigmoid(x: Input, *, out: Input | None = None) -> Array:
 def logit(p: Input, *, out: Input | None = None) -> Array:
     """log(p / (1 − p))."""
     (p,) = floats(p)
-    return written(np.log(p / (1 - p)), out)
+    return written(
+        np.where(abs(p - 0.5) < 0.25, 2 * np.arctanh(2 * p - 1), np.log(p / (1 - p))), out
+    )
 
 
 def _losses(

@@ -1,6 +1,7 @@
 """Operators for the declared losses, and for `log_probs`."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -49,7 +50,7 @@ def from_declaration(declaration: Declaration) -> Callable[..., Tensor]:
             return [1 if axis in axes else n for axis, n in enumerate(x.shape)], dtype
         return [n for axis, n in enumerate(x.shape) if axis not in axes], dtype
 
-    def fused(given: Arguments, name: str) -> tuple[object, Array]:
+    def fused(given: Arguments, name: str) -> Any:
         return with_gradient[name](**given)
 
     def gradient(given: Arguments, name: str, upstream: Tensor, known: Array | None) -> Array:
