@@ -125,7 +125,6 @@ def test_cluster_with_a_worker_killed_mid_run(rng, tmp_path):
         assert_close(
             apply(fl.cross_entropy, lazy, target).compute(), fl.cross_entropy(x, target), 1e-14
         )
-        client.wait_for_workers(2, timeout=60)  # closing may hang while the new one starts
 
 
 @pytest.mark.parametrize("size", [1e200, 1e-200])
