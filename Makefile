@@ -50,7 +50,7 @@ bench: $(VENV)/extra-bench
 
 bench-sweep: $(VENV)/extra-bench
 	$(BIN)/python benches/race.py others --save $(RESULTS)/others.json
-	$(BIN)/python benches/race.py sweep --count 33 --seed 901 --avx2 --save $(RESULTS)/sweep-avx2.json
+	$(BIN)/python benches/race.py sweep --count 15 --seed 901 --avx2 --save $(RESULTS)/sweep-avx2.json
 
 bench-pytest: $(VENV)/extra-bench
 	mkdir -p $(RESULTS)

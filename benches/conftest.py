@@ -24,10 +24,10 @@ def record(benchmark, request):
 def side_by_side(record):
     """Benchmarks a call, and times others against it in alternation, since machines drift."""
 
-    def run(ours, rounds=7, notes=None, pause=0, **others):
+    def run(ours, rounds=7, notes=None, pause=0, budget=0.02, **others):
         def timed(call):
             time.sleep(pause)  # lets another library's idle threads stop spinning
-            return seconds_per_call(call, 0.02)
+            return seconds_per_call(call, budget)
 
         times = [[timed(call) for call in (ours, *others.values())] for _ in range(rounds)]
         own, *theirs = map(statistics.median, zip(*times, strict=True))

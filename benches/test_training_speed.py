@@ -33,7 +33,8 @@ def test_forward_and_backward_2048x32000(loss, side_by_side):
     }[loss]
     compiled = backward(torch.compile(lambda *given: theirs(*given)), [x], *arguments)
     expected = compiled()
-    found = side_by_side(backward(ours, [x], *arguments), 3, torch_compile=compiled)
+    # Several calls a round, since the first may pay for pages that the other side gave back.
+    found = side_by_side(backward(ours, [x], *arguments), 3, budget=0.8, torch_compile=compiled)
     assert found == pytest.approx(expected, rel=1e-4)
 
 
