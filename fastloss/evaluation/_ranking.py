@@ -78,11 +78,15 @@ class Piece(NamedTuple):
     sizes: Array
 
 
+def _has_weights(pieces: Sequence[Piece]) -> bool:
+    return any(piece.weights is not None for piece in pieces)
+
+
 def _join(pieces: Sequence[Piece], sizes: Array) -> Piece:
     """A new piece with every cell, whose sizes are known."""
     real = np.result_type(np.float32, *{piece.scores.dtype for piece in pieces})
-    is_weighted = any(piece.weights is not None for piece in pieces)
-    scores, weights = np.empty(sizes.sum(), real), np.empty(sizes.sum()) if is_weighted else None
+    scores = np.empty(sizes.sum(), real)
+    weights = np.empty(sizes.sum()) if _has_weights(pieces) else None
     ends = np.tile(np.cumsum(sizes) - sizes, (2, 1))
     for piece in pieces:
         ranking.copy_runs(
@@ -162,8 +166,7 @@ class Ranking:
         return Ranking(self.pieces + other.pieces, self.sizes + other.sizes, thinned)._bounded()
 
     def _bounded(self) -> "Ranking":
-        is_weighted = any(piece.weights is not None for piece in self.pieces[-1:] + self.pieces[:1])
-        is_full = self.sizes > (EXACT if is_weighted else 2 * EXACT)
+        is_full = self.sizes > (EXACT if _has_weights(self.pieces) else 2 * EXACT)
         if not is_full.any():
             return (
                 self
