@@ -58,7 +58,7 @@ def test_deviance_of_tiny_residuals(power, isa, dtype, rng):
     found = fl.tweedie_loss(x, y, power=power, reduction="none")
     is_wide_enough = np.finfo(np.longdouble).nmant > np.finfo(dtype).nmant
     # In float64, x - log y has the digits of a long double's logarithm.
-    digits = 4 * np.finfo(np.longdouble if is_wide_enough else dtype).eps * np.abs(x / steps)
+    digits = (4e-19 if is_wide_enough else 8e-16) * np.abs(x / steps)
     assert_close(found, exactly(deviance, x, y), np.maximum(RELATIVE[dtype], digits))
 
 
