@@ -6,6 +6,7 @@ export PATH := $(abspath $(BIN)):$(PATH)
 C_FILES := $(shell find src benches tools tests -name '*.[ch]')
 CYTHON_FILES := $(wildcard fastloss/_binding/*.pyx fastloss/_binding/*.pxd)
 RESULTS := build/races
+RIVALS := .venv-rivals
 
 .PHONY: demo quick test test-slow lint format examples bench bench-sweep bench-pytest bench-page check-math clean
 .PRECIOUS: $(VENV)/extra-%
@@ -44,15 +45,15 @@ examples: $(VENV)/extra-examples
 	$(BIN)/python examples/calibration.py build/calibration.png
 	$(BIN)/python tools/draw_losses.py build/losses.png
 
-bench: $(VENV)/extra-bench
+bench: $(VENV)/extra-bench $(RIVALS)/ready
 	$(BIN)/python benches/race.py standard --save $(RESULTS)/standard.json
 	$(BIN)/python benches/race.py standard --avx2 --save $(RESULTS)/standard-avx2.json
 
-bench-sweep: $(VENV)/extra-bench
+bench-sweep: $(VENV)/extra-bench $(RIVALS)/ready
 	$(BIN)/python benches/race.py others --save $(RESULTS)/others.json
 	$(BIN)/python benches/race.py sweep --count 15 --seed 901 --avx2 --save $(RESULTS)/sweep-avx2.json
 
-bench-pytest: $(VENV)/extra-bench
+bench-pytest: $(VENV)/extra-bench $(RIVALS)/ready
 	mkdir -p $(RESULTS)
 	$(BIN)/python -m pytest benches --benchmark-quiet --benchmark-json $(RESULTS)/pytest.json
 
@@ -63,7 +64,7 @@ check-math: $(VENV)/extra-build
 	$(BIN)/python tools/check_math.py
 
 clean:
-	rm -rf $(VENV) build dist *.egg-info fastloss/_binding/*.so
+	rm -rf $(VENV) $(RIVALS) build dist *.egg-info fastloss/_binding/*.so
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -81,3 +82,8 @@ $(VENV)/built: setup.py pyproject.toml $(CYTHON_FILES) $(filter src/%,$(C_FILES)
 $(VENV)/extra-%: pyproject.toml | $(VENV)/built
 	$(BIN)/python -m pip install -q 'fastloss[$*]'
 	touch $@
+
+# These rivals have no build for Python 3.15. The races go on without them if need be.
+$(RIVALS)/ready: benches/rivals.txt
+	python3.14 -m venv $(RIVALS) && $(RIVALS)/bin/python -m pip install -q -r $< && touch $@ \
+		|| echo "Could not set up Python 3.14 for ONNX Runtime, NumKong and rapidstats; racing without them."

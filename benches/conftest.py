@@ -1,7 +1,9 @@
 import statistics
 import time
 
+import numpy as np
 import pytest
+import race
 
 from fastloss.cli._bench.measure import seconds_per_call
 
@@ -27,6 +29,8 @@ def side_by_side(record):
     def run(ours, rounds=7, notes=None, pause=0, budget=0.02, **others):
         def timed(call):
             time.sleep(pause)  # lets another library's idle threads stop spinning
+            if isinstance(call, race.Contender):
+                return call.ask(budget=budget)["seconds"]
             return seconds_per_call(call, budget)
 
         times = [[timed(call) for call in (ours, *others.values())] for _ in range(rounds)]
@@ -37,6 +41,23 @@ def side_by_side(record):
         return record(own, ratios, notes, ours, rounds)
 
     return run
+
+
+@pytest.fixture
+def rapidstats_auc(tmp_path):
+    """That rival as an argument for `side_by_side`, if its environment is there."""
+    if not race.can_run("rapidstats"):
+        yield lambda *arrays: {}
+        return
+    rival = race.Contender("rapidstats", {})
+
+    def bind(*arrays):
+        np.savez(tmp_path / "inputs.npz", *arrays)
+        rival.ask(work={}, inputs=str(tmp_path / "inputs.npz"), exact=None)
+        return {"rapidstats_auc": rival}
+
+    yield bind
+    rival.process.kill()
 
 
 def pytest_terminal_summary(terminalreporter):

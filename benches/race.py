@@ -14,10 +14,12 @@ import signal
 import statistics
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import report
 import sweep
 
@@ -36,6 +38,8 @@ CONTENDERS = {
     "ONNX Runtime": {},
     "NumKong": {},
 }
+RIVALS = ("ONNX Runtime", "NumKong", "rapidstats")  # see rival.py
+RIVALS_ENVIRONMENT = Path(__file__).parent.parent / ".venv-rivals"
 CLOSE = 1.3  # a peer's time over ours
 # For the libraries that choose before contender.py hides AVX-512, or in another process.
 AVX2 = {
@@ -49,8 +53,11 @@ AVX2 = {
 
 class Contender:
     def __init__(self, name: str, environment: dict[str, str]) -> None:
+        command = [sys.executable, Path(__file__).with_name("contender.py")]
+        if name in RIVALS:
+            command = [RIVALS_ENVIRONMENT / "bin/python", Path(__file__).with_name("rival.py")]
         self.process = subprocess.Popen(
-            [sys.executable, Path(__file__).with_name("contender.py"), name],
+            [*command, name],
             env=os.environ | environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -66,10 +73,26 @@ class Contender:
         return answer
 
 
+def can_run(name: str) -> bool:
+    if name in RIVALS and not (RIVALS_ENVIRONMENT / "ready").exists():
+        print(f"{name} is left out: `make bench` has not set up its environment", file=sys.stderr)
+        return False
+    return True
+
+
+def save_for_rivals(work: Workload, folder: str) -> str | None:
+    """None for work that they cannot do."""
+    arrays, options = work.make_inputs()
+    if work.gradient or work.layout or options.keys() - {"axis"} or work.dtype == "bfloat16":
+        return None
+    np.savez(f"{folder}/inputs.npz", *arrays)
+    return f"{folder}/inputs.npz"
+
+
 def relative_times(times: dict[str, list[float]]) -> dict[str, float]:
     """Compared round by round, because memory bandwidth drifts between rounds."""
     return {
-        name: statistics.median(map(operator.truediv, each, times["fastloss"]))
+        name: statistics.median(map(operator.truediv, each, times["fastloss"], strict=False))
         for name, each in times.items()
     }
 
@@ -77,10 +100,13 @@ def relative_times(times: dict[str, list[float]]) -> dict[str, float]:
 def race(work: Workload, contenders: dict[str, Contender], rounds: int) -> dict[str, Any]:
     exact = [str(value) for value in work.exact(*work.make_inputs())]
     results = {}
-    for name, contender in contenders.items():
-        answer = contender.ask(work=dataclasses.asdict(work), exact=exact)
-        if answer.pop("runs"):
-            results[name] = answer
+    with tempfile.TemporaryDirectory() as folder:
+        request = {"work": dataclasses.asdict(work), "axis": work.axis}
+        request["inputs"] = save_for_rivals(work, folder)
+        for name, contender in contenders.items():
+            answer = contender.ask(**request, exact=None if name == "limit" else exact)
+            if answer.pop("runs"):
+                results[name] = answer
     times: dict[str, list[float]] = {name: [] for name in results}
 
     def run_rounds(names: Iterable[str], count: int) -> None:
@@ -105,6 +131,7 @@ def run(
     contenders = {
         name: Contender(name, environment | (AVX2 if avx2 else {}))
         for name, environment in CONTENDERS.items()
+        if can_run(name)
     }
     try:
         for work in works:

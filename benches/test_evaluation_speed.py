@@ -30,15 +30,13 @@ def clicks():
     return p, rng.random(len(p), np.float32) < p, rng.integers(0, 1000, len(p), np.int32)
 
 
-def test_binary_report_of_20M(clicks, side_by_side):
-    import polars
-    import rapidstats.metrics
+def test_binary_report_of_20M(clicks, side_by_side, rapidstats_auc):
     import torch
     from sklearn.metrics import roc_auc_score
     from torchmetrics.functional.classification import binary_auroc
 
     p, y, groups = clicks
-    series, tensors = (polars.Series(y), polars.Series(p)), (torch.tensor(p), torch.tensor(y).int())
+    tensors = torch.tensor(p), torch.tensor(y).int()
 
     def report(**options):
         return fl.evaluate_binary(p, y, kind="probs", **options)
@@ -48,11 +46,11 @@ def test_binary_report_of_20M(clicks, side_by_side):
         2,
         allocated(report),
         sklearn_auc=lambda: roc_auc_score(y, p),
-        rapidstats_auc=lambda: rapidstats.metrics.roc_auc(*series),
         torchmetrics_auc=lambda: binary_auroc(*tensors, validate_args=False),
         with_1000_groups=lambda: report(groups=groups),
+        **rapidstats_auc(y, p),
     )
-    assert result.auc == pytest.approx(rapidstats.metrics.roc_auc(*series), abs=1e-6)
+    assert result.auc == pytest.approx(roc_auc_score(y, p), abs=1e-6)
 
 
 def test_binary_report_of_200M(clicks, side_by_side):
