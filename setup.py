@@ -125,7 +125,7 @@ class BuildVariants(build_ext):
             try:
                 objects = self.compiler.compile([str(probe)], folder, extra_postargs=["-fopenmp"])
                 self.compiler.link_shared_lib(objects, "probe", folder, extra_postargs=["-fopenmp"])
-            except (CompileError, LinkError):
+            except CompileError, LinkError:
                 return False
         return True
 
@@ -138,8 +138,8 @@ def extension_of(source: Path) -> Extension:
         [str(source), *runtime],
         include_dirs=["src", np.get_include()],
         define_macros=[
-            ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"),
-            ("NPY_TARGET_VERSION", "NPY_1_25_API_VERSION"),
+            ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
+            ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),
         ],
         depends=["src/fastloss.h"],
         libraries=["m", *["dl"] * (sys.platform == "linux")],

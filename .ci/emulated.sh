@@ -12,21 +12,18 @@ for pair in Haswell,-avx2:portable Haswell:avx2; do
     "${emulated[@]}" -m pytest -q tests/test_hard_cases.py 2>/dev/null
 done
 
-# Debian's arm64 Python, unpacked beside the system's.
+# conda-forge has no Python 3.15 for Arm. This stage tests the C core, so 3.14 will do, on a copy of
+# the sources without the newer syntax.
 ARM=$SCRATCH/arm
-mkdir -p "$ARM"/{lists/partial,archives/partial,root}
-APT=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::Sandbox::User=root
-    -o Dir::State::lists="$ARM/lists" -o Dir::State::status=/dev/null -o Dir::Cache="$ARM")
-"${APT[@]}" update
-"${APT[@]}" install -y --download-only --no-install-recommends python3 libpython3-dev libgomp1 libstdc++6
-for package in "$ARM"/archives/*.deb; do dpkg -x "$package" "$ARM/root"; done
-emulated=(env PYTHONPATH="$ARM/site" qemu-aarch64 -L "$ARM/root" "$ARM/root/usr/bin/python3")
-version=$("${emulated[@]}" -c "import sysconfig; print(sysconfig.get_python_version())")
-"$PYTHON" -m pip install -q --target "$ARM/site" --only-binary :all: --python-version "$version" \
+conda_environment arm --platform linux-aarch64 --no-pyc python=3.14
+emulated=(env PYTHONPATH="$ARM/site" qemu-aarch64 -L /usr/aarch64-linux-gnu "$ARM/bin/python3")
+"$PYTHON" -m pip install -q --target "$ARM/site" --only-binary :all: --python-version 3.14 \
     --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 numpy Cython setuptools pytest mpmath
 
 enter_copy aarch64
-FASTLOSS_BUILD_ISA=neon CFLAGS="-Wall -Wextra -Werror -idirafter $ARM/root/usr/include" "${emulated[@]}" setup.py -q build_ext --inplace
+find fastloss -name '*.py' | xargs sed -i -E 's/^lazy (import|from) /\1 /; s/\bfrozendict\b/dict/g'
+CC=aarch64-linux-gnu-gcc LDSHARED="aarch64-linux-gnu-gcc -shared" FASTLOSS_BUILD_ISA=neon \
+    CFLAGS="-Wall -Wextra -Werror" "${emulated[@]}" setup.py -q build_ext --inplace
 "${emulated[@]}" -c "import fastloss; assert fastloss.info()['available_isas'] == ['neon']"
 "${emulated[@]}" -m pytest -q "${CORE_TESTS[@]}" &
 "${emulated[@]}" -m pytest -q -p no:cacheprovider tests/test_{accuracy,special_values,inputs,cdist,small_losses}.py \

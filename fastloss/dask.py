@@ -120,7 +120,8 @@ class _BlockCall:
         if "ignore_index" in self.options and not self.has_labels:
             probes["target"].flat[1:] = 0  # one-hot
         quiet = {"reduction": "sum"} if self.options.get("reduction") == "mean" else {}
-        return np.asarray(self.loss(**probes, **self.options | quiet)).dtype
+        result: Array = np.asarray(self.loss(**probes, **self.options | quiet))
+        return result.dtype
 
     def _map(
         self,

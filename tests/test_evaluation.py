@@ -89,7 +89,6 @@ def test_totals():
 
 
 def test_evaluate_against_scikit_learn(rng):
-    pytest.importorskip("sklearn", "1.7")  # for the Brier score of several classes
     metrics = pytest.importorskip("sklearn.metrics")
     x, target = 2 * rng.standard_normal((2000, 8)), rng.integers(0, 8, 2000)
     x[np.arange(2000), target] += 2

@@ -313,9 +313,8 @@ def test_mistake(call, error, message):
 
 
 def test_too_many_axes():
-    if np.lib.NumpyVersion(np.__version__) >= "2.0.0":
-        with pytest.raises(ValueError, match="33 axes; the limit is 32"):
-            fl.softmax(np.ones((1,) * 33))
+    with pytest.raises(ValueError, match="33 axes; the limit is 32"):
+        fl.softmax(np.ones((1,) * 33))
     assert fl.softmax(np.ones((1,) * 31 + (2,)), None).ravel().tolist() == [0.5, 0.5]
 
 

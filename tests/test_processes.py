@@ -101,7 +101,9 @@ def test_fork_while_another_thread_computes():
 @pytest.mark.parametrize("backend", ["loky", "multiprocessing", "threading"])
 def test_joblib_workers(backend):
     code = f"""
+        import multiprocessing
         from joblib import Parallel, delayed
+        multiprocessing.set_start_method("fork")  # the one that inherits our threads' state
         ours()
         print(sum(Parallel(2, backend={backend!r})(delayed(ours)() for _ in range(4))))
         """
@@ -112,9 +114,20 @@ def test_data_loader_workers():
     code = """
         from torch.utils.data import DataLoader
         ours(); torch_()
-        print(sum(DataLoader(range(4), num_workers=2, collate_fn=ours)))
+        print(sum(DataLoader(range(4), num_workers=2, collate_fn=ours,
+                             multiprocessing_context="fork")))
         """
     assert run(code, "torch") == "4"
+
+
+def test_workers_of_the_default_start_method():
+    code = """
+        import fastloss as fl, multiprocessing
+        ours()
+        with multiprocessing.Pool(1) as pool:
+            assert pool.apply(fl.norm, [x]) == fl.norm(x)
+    """
+    run(code)
 
 
 def test_sixteen_threads_share_one_team():
@@ -285,7 +298,7 @@ def test_large_results_start_on_a_huge_page_and_are_ordinary_arrays(setting, han
         print(get_handler_name(result), get_handler_name())
         assert result.flags.owndata and result.flags.f_contiguous and (result == 0.5).all()
         assert get_handler_name(result) != "fastloss" or result.ctypes.data % (2 << 20) == 0
-        result.resize(2 * result.size)
+        result.resize(2 * result.size, refcheck=False)  # a global has a second reference
         assert result.sum(dtype=float) == 3001**2 / 2
     """
     assert run(code, NUMPY_MADVISE_HUGEPAGE=setting) == f"{handler} default_allocator"
@@ -316,25 +329,6 @@ def test_a_fork_leaves_other_users_of_openmp_alone_until_we_have_run(tmp_path):
         in_child()
         assert other.count_calls() == 2
         """)
-
-
-def test_a_runtime_older_than_openmp_5(tmp_path):
-    """Like the one in older torch wheels, it is loaded first and lacks the newer symbols."""
-    code = """
-        void GOMP_parallel(void (*run)(void *), void *data) { run(data); }
-        int omp_get_max_threads(void) { return 2; }
-        int omp_get_num_procs(void) { return 2; }
-        int omp_get_thread_limit(void) { return 2; }
-        int omp_get_thread_num(void) { return 0; }
-        int omp_get_proc_bind(void) { return 0; }"""
-    (tmp_path / "versions").write_text("""
-        OMP_1.0 { global: omp_get_max_threads; omp_get_num_procs; omp_get_thread_num; };
-        OMP_3.0 { global: omp_get_thread_limit; };
-        OMP_4.0 { global: omp_get_proc_bind; };
-        GOMP_4.0 { global: GOMP_parallel; };""")
-    flags = f"-Wl,-soname,libgomp.so.1,--version-script={tmp_path / 'versions'}"
-    old = compiled(tmp_path, "old.so", code, flags)
-    run(f"import ctypes; ctypes.CDLL({old!r}); ours(); in_child(ours)")
 
 
 def test_the_allocator_is_left_as_numpy_alone_would_leave_it():

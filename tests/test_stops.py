@@ -156,7 +156,7 @@ def test_evidence_of_a_shift_adds_up_over_batches(rng):
     x, ids = causal_model(rng, (40, 3))
     evaluation = fl.Evaluation()
     with pytest.raises(ValueError, match="shift=1"):
-        list(map(evaluation.update, x[:, None], ids[:, None]))
+        list(map(evaluation.update, x[:, None], ids[:, None], strict=False))
 
 
 def test_no_false_alarm_of_a_shift(rng):

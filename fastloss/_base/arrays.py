@@ -105,7 +105,7 @@ def overwrites(out: Array, rows: Iterable[Array | None], others: Iterable[Array 
                 continue
             if may_be_out and _same_elements(out, array):
                 found = True
-            elif np.may_share_memory(out, array, max_work=100_000):  # type: ignore[arg-type]
+            elif np.may_share_memory(out, array, max_work=100_000):
                 raise ValueError("out overlaps an input; it must be that input itself, or apart")
     return found
 

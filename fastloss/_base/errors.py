@@ -13,7 +13,7 @@ class BadValueError(ValueError):
         name, position, complaint = self.args
         return f"{name}{list(position) if position else ''} {complaint}"
 
-    def moved_by(self, offset: Sequence[int]) -> "BadValueError":
+    def moved_by(self, offset: Sequence[int]) -> BadValueError:
         """The same error, for a part of an array that starts at `offset` in the whole."""
         name, position, complaint = self.args
         moved = tuple(int(a + b) for a, b in zip(position, offset, strict=False))

@@ -5,19 +5,19 @@ import re
 import sys
 from types import ModuleType
 
-OLDEST = {
-    "dask": "2024.8",
-    "duckdb": "1.2",
-    "matplotlib": "3.8",
-    "ml_dtypes": "0.4",
-    "pandas": "2.2",
-    "pyarrow": "16",
-    "safetensors": "0.4.3",
-    "scipy": "1.15",
-    "sklearn": "1.6",
-    "torch": "2.6",
-    "tqdm": "4.66",
-}
+OLDEST = frozendict(
+    dask="2027.1",
+    duckdb="2.0",
+    matplotlib="3.11",
+    ml_dtypes="0.7",
+    pandas="3.1",
+    pyarrow="27",
+    safetensors="0.8",
+    scipy="1.18",
+    sklearn="1.10",
+    torch="2.16",
+    tqdm="4.70",
+)
 """The releases that the tests run on. pyproject.toml says the same."""
 
 

@@ -4,16 +4,14 @@ import enum
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
 from .._base.domains import Argument
-from .._base.types import Loss, Options, P
+from .._base.types import Loss, Options
 from .._binding.kernel import Kernel
 from .._binding.total import Total
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Accuracy(enum.Enum):
@@ -60,7 +58,9 @@ def declaration_of(function: object) -> Declaration | None:
     return found if found and found.function is function else None
 
 
-def declare(kernel: Kernel, **facts: Any) -> Callable[[Function], Function]:
+def declare[Function: Callable[..., Any]](
+    kernel: Kernel, **facts: Any
+) -> Callable[[Function], Function]:
     """Declares a public function that takes the kernel's arrays. `facts` are `Declaration`'s."""
 
     def register(function: Function) -> Function:
@@ -70,12 +70,12 @@ def declare(kernel: Kernel, **facts: Any) -> Callable[[Function], Function]:
     return register
 
 
-def reducing(function: Callable[P, Any]) -> Loss[P]:
+def reducing[**P](function: Callable[P, Any]) -> Loss[P]:
     """Tells type checkers that the result is a number, or an array with `reduction="none"`."""
     return cast(Loss[P], function)
 
 
-def declare_loss(kernel: Kernel, **facts: Any) -> Callable[[Callable[P, Any]], Loss[P]]:
+def declare_loss[**P](kernel: Kernel, **facts: Any) -> Callable[[Callable[P, Any]], Loss[P]]:
     """`declare` for a function with a `reduction`. By default its first array is differentiable."""
     register = declare(kernel, **{"differentiable": [kernel.arguments[0].name]} | facts)
     return lambda function: reducing(register(function))

@@ -2,15 +2,13 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 import numpy as np
 
-from .._base.types import Array, Input, Loss, P, Reducing
+from .._base.types import Array, Input, Loss, Reducing
 from .._binding.job import WithGradient
 from .declaration import declaration_of
-
-Value = TypeVar("Value")
 
 
 class ValueAndGrad(WithGradient):
@@ -40,11 +38,11 @@ def _restore(loss: Callable[..., Any], argnum: int, out: Input | None) -> Any:
 
 
 @overload
-def value_and_grad(
+def value_and_grad[**P](
     loss: Loss[P], argnum: int = 0, *, out: Input | None = None
 ) -> Reducing[P, tuple[np.float64, Array], tuple[Array, Array]]: ...
 @overload
-def value_and_grad(
+def value_and_grad[**P, Value](
     loss: Callable[P, Value], argnum: int = 0, *, out: Input | None = None
 ) -> Callable[P, tuple[Value, Array]]: ...
 def value_and_grad(loss: Any, argnum: int = 0, *, out: Input | None = None) -> Any:

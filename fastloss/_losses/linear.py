@@ -69,7 +69,7 @@ class LinearLogits:
             "take them"
         )
 
-    def __getitem__(self, index: Any) -> "LinearLogits":
+    def __getitem__(self, index: Any) -> LinearLogits:
         parts = [detached(each) for each in (index if isinstance(index, tuple) else (index,))]
         used = sum(
             np.ndim(p) if np.asarray(p).dtype == bool else p is not None

@@ -38,7 +38,7 @@ _PENALTIES: dict[float | None, Kernel] = {
 _PART = 1 << 16  # elements
 _LARGEST = sys.float_info.max
 
-RowDistance = Callable[[object, object, bool], Any]  # of two arrays, and keepdims
+type RowDistance = Callable[[object, object, bool], Any]  # of two arrays, and keepdims
 
 
 def needs_float64(order: float) -> bool:

@@ -49,7 +49,7 @@ def _at_classes(rows: Array, classes: Array, kept: Array, temperature: float) ->
             picked == top, 0, np.divide(picked, 2, dtype=np.float64) - top / np.float64(2)
         )
         values = half_gaps / temperature * 2 - log_sum[..., None]
-        return np.where(kept, values, 0).astype(log_sum.dtype)
+        return np.asarray(np.where(kept, values, 0), log_sum.dtype)
 
 
 def log_probs(

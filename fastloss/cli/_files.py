@@ -54,7 +54,7 @@ def _npy(path: Path, name: str | None) -> Any:
     if name is not None:
         raise ValueError(f"it holds one array, with no name; drop ':{name}'")
     try:
-        return np.lib.format.open_memmap(path, "r")  # type: ignore[no-untyped-call, unused-ignore]
+        return np.lib.format.open_memmap(path, "r")
     except ValueError as error:
         raise ValueError(f"it is truncated, or not an array of numbers ({error})") from None
 

@@ -72,7 +72,7 @@ class Table:
             f"{self.path} has no column {wanted[positions.index(None)]!r}, only {held}{advice}"
         )
 
-    def select(self, names: str | None, as_numbers: bool | None) -> "Columns":
+    def select(self, names: str | None, as_numbers: bool | None) -> Columns:
         """One column, or several with commas between their names: as numbers, as stored, or with
         None as text."""
         selected = []

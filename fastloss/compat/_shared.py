@@ -4,14 +4,12 @@ thereby also raises the errors and gives the warnings."""
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
 from .._base.frames import library_of, numbers_of
 from .._base.types import Array
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 NOT_SERVED = (ValueError, TypeError, OverflowError, IndexError)
 """What a translation or a kernel raises for a call that the original must handle."""
@@ -20,7 +18,9 @@ NUMBERS = "?bBhHiIlLqQefd"
 _ORDINARY = (np.ndarray, np.memmap, list, tuple, float, int)
 
 
-def falls_back_to(original: Callable[..., Any]) -> Callable[[Function], Function]:
+def falls_back_to[Function: Callable[..., Any]](
+    original: Callable[..., Any],
+) -> Callable[[Function], Function]:
     def decorate(served: Function) -> Function:
         @functools.wraps(served)
         def drop_in(*args: Any, **kwargs: Any) -> Any:

@@ -33,7 +33,7 @@ def norm(x: Any, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> 
         return _matrix(array, ord, axes, keepdims)
     except NOT_SERVED:
         pass
-    return np.linalg.norm(x, ord, axis, keepdims)
+    return np.linalg.norm(x, ord, axis, keepdims)  # type: ignore[arg-type]
 
 
 def vector_norm(x: Any, /, *, axis: Any = None, keepdims: bool = False, ord: float = 2) -> Any:

@@ -31,14 +31,12 @@ special = extras.require("scipy.special", "scipy")
 _WEIGHTED_LOGSUMEXP = Kernel("weighted_logsumexp", "a", "b")
 _ENTROPY = Kernel("entropy", "pk")
 _KL = Kernel("kl_divergence", "pk", "qk")
-_SCALARS_ARE_WEAK = np.lib.NumpyVersion(np.__version__) >= "2.0.0"
 _PROMOTE_TO_FLOAT64 = "ilq"  # SciPy computes smaller and unsigned integers in other types
 
 
 def _pair(first: Any, second: Any) -> tuple[Array, Array]:
     """Broadcast, where promotion gives the type that the kernels would."""
     a, b = reals(first, "fd" + _PROMOTE_TO_FLOAT64), ordinary(second)
-    require(_SCALARS_ARE_WEAK or (b.ndim and b.dtype != bool))
     if type(second) in (int, float):
         b = b.astype(np.result_type(a, 1.0))
     require(b.dtype.char in "?fd" + _PROMOTE_TO_FLOAT64 and b.size)
@@ -107,8 +105,6 @@ def entropy(
         )
         unit = 1.0 if base is None else math.log(base)
         require(unit)
-        # Before NumPy 2, the type of that result depends on how SciPy reshapes a scalar.
-        require(_SCALARS_ARE_WEAK or base is None or not keepdims)
         if qk is None:
             nats = _ENTROPY.reduce_rows(
                 reals(pk, "fd" + _PROMOTE_TO_FLOAT64), axis=axis, keepdims=keepdims, finite=True

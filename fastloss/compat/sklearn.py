@@ -27,9 +27,6 @@ __all__ = [
 
 metrics = extras.require("sklearn.metrics", "sklearn")
 
-# Some scores are NumPy floats up to scikit-learn 1.6, and Python floats after.
-_SCORE = type(metrics.hinge_loss([0, 1], [0, 1]))
-
 _LOG_LOSS = Kernel("clipped_log_loss", "y_proba", "y_true")
 _NO_HALVES = NUMBERS.replace("e", "")
 _NOTHING_IGNORED: Any = None
@@ -41,10 +38,6 @@ def _weights(sample_weight: Any, count: int) -> Array | None:
     weights = reals(tabular(sample_weight), _NO_HALVES)
     require(weights.shape == (count,) and weights.any())
     return weights
-
-
-def _as_score(value: Any) -> Any:
-    return _SCORE(value) if type(value) is float else value
 
 
 def _finite(loss: Callable[[Array | None], Any], weights: Array | None) -> float:
@@ -103,21 +96,18 @@ def hinge_loss(
     require(y.ndim == 1 and scores.ndim <= 2 and len(scores) == len(y))
     require(math.isfinite(fl.norm(scores, 1)))  # an infinite score can cost nothing
     weights = _weights(sample_weight, len(y))
-    require(_SCORE is float or scores.dtype == np.float64)
     if scores.ndim == 1:
         require(labels is None or len(labels) == 2)
         target = class_indices(y, None, 2)
         require(target.dtype.kind != "i" or target.min() >= 0)
-        return _as_score(_finite(lambda w: fl.hinge_loss(scores, target, sample_weight=w), weights))
+        return _finite(lambda w: fl.hinge_loss(scores, target, sample_weight=w), weights)
     require(scores.shape[1] > 2)
     indices = class_indices(y, None if labels is None else np.unique(labels), scores.shape[1])
-    return _as_score(
-        _finite(
-            lambda w: fl.multiclass_hinge_loss(
-                scores, indices, variant="max", ignore_index=_NOTHING_IGNORED, sample_weight=w
-            ),
-            weights,
-        )
+    return _finite(
+        lambda w: fl.multiclass_hinge_loss(
+            scores, indices, variant="max", ignore_index=_NOTHING_IGNORED, sample_weight=w
+        ),
+        weights,
     )
 
 
@@ -161,7 +151,7 @@ def roc_auc_score(
     require(max_fpr is None and multi_class in ("raise", "ovr", "ovo") and labels is None)
     y = ordinary(as_labels(y_true))
     positive = _indicators(class_indices(y, None, 2) if y.ndim == 1 else y)
-    return _as_score(_areas(positive, y_score, sample_weight, average)[0])
+    return _areas(positive, y_score, sample_weight, average)[0]
 
 
 @falls_back_to(metrics.average_precision_score)
@@ -179,7 +169,7 @@ def average_precision_score(
     if y.ndim == 1:
         _indicators(class_indices(y, None, 2))  # two classes, of which pos_label must be one
     positive = np.asarray(y == pos_label) if y.ndim == 1 else _indicators(y)
-    return _as_score(_areas(positive, y_score, sample_weight, average)[1])
+    return _areas(positive, y_score, sample_weight, average)[1]
 
 
 def _column_sums(pred: Array, truth: Array, power: int) -> Array:
@@ -232,7 +222,7 @@ def _regression(
         return float(np.average(errors, weights=per_output))
     if multioutput == "uniform_average":
         return float(errors.sum()) / len(errors)
-    # What float32 gives when mixed with anything else varies with scikit-learn's version.
+    # float32 mixed with anything else has promotion rules of scikit-learn's own.
     if all(x is None or x.dtype.char != "f" for x in (truth, pred, weights)):
         return errors
     given = [x for x in (y_true, y_pred, sample_weight) if x is not None]

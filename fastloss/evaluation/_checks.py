@@ -38,7 +38,7 @@ class Evidence:
     # Positions, and the sums over them that `_shift_sums` lists.
     shift: Array = field(default_factory=lambda: np.zeros(6))
 
-    def __add__(self, other: "Evidence") -> "Evidence":
+    def __add__(self, other: Evidence) -> Evidence:
         names = {**self.rows, **other.rows}
         rows: dict[str, Any] = {
             name: self.rows.get(name, 0) + other.rows.get(name, 0) for name in names
@@ -80,12 +80,12 @@ def _some_that_count(samples: Samples) -> Index:
         if tried >= samples.size:
             places = np.flatnonzero(samples.counts_at(...))
             break
-        places = np.unique((np.arange(tried) * _GOLDEN % 1 * samples.size).astype(np.intp))
+        places = (np.arange(tried) * _GOLDEN % 1 * samples.size).astype(np.intp)
         places = places[samples.counts_at(np.unravel_index(places, samples.shape))]
         if len(places) >= PROBED // 2:
             break
     if len(places) > PROBED:
-        places = places[np.unique((np.arange(PROBED) * _GOLDEN % 1 * len(places)).astype(np.intp))]
+        places = places[(np.arange(PROBED) * _GOLDEN % 1 * len(places)).astype(np.intp)]
     return np.unravel_index(places, samples.shape)
 
 

@@ -211,7 +211,7 @@ class Evaluation(Accumulator):
             "brier": brier / weight,
             "macro_f1": f1.sum(1) / occurring,
             "mean_iou": iou.sum(1) / occurring,
-            "per_class": list(map(PerClass, *per_class)),
+            "per_class": list(map(PerClass, *per_class, strict=False)),
         }
         if self.confusion:
             figures["confusion"] = list(state["confusion"].cells[0].astype(whole))

@@ -92,7 +92,7 @@ def categories(value: Any, name: str, limit: int) -> Categories:
         if library_of(value):
             array, nulls = numbers_of(value)
         else:
-            is_numbers = is_tensor(value) or np.ma.is_masked(value)
+            is_numbers = is_tensor(value) or hasattr(value, "mask")
             array, nulls = (
                 widen(as_array(detached(value), name)) if is_numbers else np.asarray(value),
                 None,

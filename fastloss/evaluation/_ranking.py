@@ -26,12 +26,12 @@ class Sorted(NamedTuple):
     scores: Array  # ascending
     weights: Array | None
 
-    def merged(self, other: "Sorted") -> "Sorted":
+    def merged(self, other: Sorted) -> Sorted:
         real = np.result_type(self.scores, other.scores)
         a, b = (each.scores.astype(real, copy=False) for each in (self, other))
         return Sorted(*ranking.merge(a, self.weights, b, other.weights))
 
-    def _strided(self) -> "Sorted":
+    def _strided(self) -> Sorted:
         """Scores without weights are thinned by keeping the middle one of every few."""
         stride = int(len(self.scores) * STEP)
         if self.weights is not None or stride < 2:
@@ -43,7 +43,7 @@ class Sorted(NamedTuple):
         weights[:strides] = stride
         return Sorted(scores, weights)
 
-    def thinned_with(self, other: "Sorted") -> "Sorted":
+    def thinned_with(self, other: Sorted) -> Sorted:
         mine, theirs = self._strided(), other._strided()
         if mine is not self and not len(theirs.scores):
             return mine
@@ -52,7 +52,7 @@ class Sorted(NamedTuple):
         first = ranking.thin(scores, weights, STEP, STEP_NEAR_TOP)
         return Sorted(scores[first:].copy(), weights[first:].copy())
 
-    def without_nan(self) -> "Sorted":
+    def without_nan(self) -> Sorted:
         end = np.searchsorted(self.scores, np.inf, "right")
         return Sorted(self.scores[:end], None if self.weights is None else self.weights[:end])
 
@@ -126,7 +126,7 @@ class Ranking:
         weights: Array | None,
         groups: Array | None,
         group_count: int,
-    ) -> "Ranking":
+    ) -> Ranking:
         scores = widen(scores)
         real = np.float32 if scores.dtype.kind == "f" and scores.itemsize <= 4 else np.float64
         scores, positive = flat(scores).astype(real, copy=False), flat(positive).view(np.uint8)
@@ -159,13 +159,13 @@ class Ranking:
         nothing = Sorted(piece.scores[:0], None)
         return runs.get(0, nothing), runs.get(1, nothing)
 
-    def __add__(self, other: "Ranking") -> "Ranking":
+    def __add__(self, other: Ranking) -> Ranking:
         thinned = self.thinned | other.thinned
         for cell in self.thinned.keys() & other.thinned.keys():
             thinned[cell] = self.thinned[cell].thinned_with(other.thinned[cell])
         return Ranking(self.pieces + other.pieces, self.sizes + other.sizes, thinned)._bounded()
 
-    def _bounded(self) -> "Ranking":
+    def _bounded(self) -> Ranking:
         is_full = self.sizes > (EXACT if _has_weights(self.pieces) else 2 * EXACT)
         if not is_full.any():
             return (
@@ -186,7 +186,7 @@ class Ranking:
         rest = Piece(scores, None if joined.weights is None else weights, joined.cells, sizes)
         return Ranking((rest,), sizes, thinned)
 
-    def regrouped(self, places: Array, count: int) -> "Ranking":
+    def regrouped(self, places: Array, count: int) -> Ranking:
         cells = (2 * places[:, None] + (0, 1)).reshape(-1)
         sizes = np.zeros(2 * count, np.int64)
         sizes[cells] = self.sizes

@@ -125,7 +125,7 @@ def calibration(
     edges = np.broadcast_to(edges, (len(count), count.shape[1] + 1))
     tables = edges, count.astype(np.int64), stated / weight, true / weight
     ece = np.where(is_defined, np.abs(true - stated).sum(1) / weight.sum(1), np.nan)
-    return {"ece": ece, "reliability": list(map(Reliability, *tables))}
+    return {"ece": ece, "reliability": list(map(Reliability, *tables, strict=False))}
 
 
 def share(part: Array, whole: Array) -> Array:
@@ -144,7 +144,9 @@ def printable(name: Any) -> str:
 
 def table(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)][:-1]
-    return "\n".join("  ".join([*map(str.ljust, row, widths), row[-1]]) for row in rows)
+    return "\n".join(
+        "  ".join([*map(str.ljust, row, widths, strict=False), row[-1]]) for row in rows
+    )
 
 
 def plain(value: Any) -> Any:

@@ -70,7 +70,7 @@ class Samples:
             counts &= widen(self["target"][index]) != np.float64(self.ignore_index)
         return counts
 
-    def part(self, cuts: tuple[slice, ...], names: Iterable[str] | None = None) -> "Samples":
+    def part(self, cuts: tuple[slice, ...], names: Iterable[str] | None = None) -> Samples:
         return Samples(
             {name: self.arrays[name][cuts] for name in (self.arrays if names is None else names)},
             tuple(cut.stop - cut.start for cut in cuts),
@@ -79,7 +79,7 @@ class Samples:
             self.group_names,
         )
 
-    def parts(self, at_least: int = 1) -> Iterator["Samples"]:
+    def parts(self, at_least: int = 1) -> Iterator[Samples]:
         """In C order. Whole sequences, unless one is larger than a part."""
         first = next(iter(self.arrays.values()))
         width = math.prod(first.shape[len(self.shape) :])
@@ -97,7 +97,7 @@ class Samples:
                     complaint = "is null, in a sample that counts"
                     raise BadValueError(name.removeprefix(_NULLS), first_position(bad), complaint)
 
-    def with_groups_coded(self) -> "Samples":
+    def with_groups_coded(self) -> Samples:
         """For a chunk of Dask arrays, whose groups were not known in advance."""
         if "groups" not in self or self.group_names is not None:
             return self

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self, TypeAlias, overload
+from typing import Any, Self, overload
 
 import numpy as np
 
@@ -23,7 +23,7 @@ FORMAT, VERSION = "fastloss-logits", 1
 MANIFEST, UNFINISHED = "manifest.json", "manifest.unfinished"
 _PIECE = 1 << 22  # values or bytes at a time
 
-SavedBatch: TypeAlias = tuple[Array | LinearLogits, Array | None]
+type SavedBatch = tuple[Array | LinearLogits, Array | None]
 
 
 def _fingerprint(path: Path) -> dict[str, int]:

@@ -8,7 +8,7 @@ import dataclasses
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,10 +16,10 @@ from .._base.types import Array
 from .._binding.distinct import bucket_edges, count_by_size, factorize
 from .._binding.tally import tally
 
-State: TypeAlias = dict[str, Any]
+type State = dict[str, Any]
 """Summaries and counts by name."""
 
-Position: TypeAlias = tuple[int, ...]
+type Position = tuple[int, ...]
 
 
 class Key(NamedTuple):
@@ -70,14 +70,14 @@ class Table:
     cells: Array
     is_maximum: bool = False
 
-    def __add__(self, other: "Table") -> "Table":
+    def __add__(self, other: Table) -> Table:
         a, b = self.cells, other.cells
         if a.shape != b.shape:
             shape = np.maximum(a.shape, b.shape)
             a, b = (np.pad(x, [(0, more) for more in shape - x.shape]) for x in (a, b))
         return Table(np.maximum(a, b) if self.is_maximum else a + b, self.is_maximum)
 
-    def regrouped(self, places: Array, count: int) -> "Table":
+    def regrouped(self, places: Array, count: int) -> Table:
         return Table(_spread(self.cells, places, count), self.is_maximum)
 
 
@@ -94,7 +94,7 @@ class Mean:
     @staticmethod
     def of(
         values: Array, weights: Array | None, groups: Sequence[Key], weight_power: int = 2
-    ) -> "Mean":
+    ) -> Mean:
         is_plain = weights is None or weights.dtype == bool  # then all powers of a weight agree
         columns = [Column(values), Column(), *[Column(None, 0)] * (not is_plain)]
         total, weight, *draws = tally(values.size, weights, groups, columns).reshape(
@@ -134,11 +134,11 @@ class Mean:
         shift = np.where(weight > 0, mean - total / weight, 0)
         return np.array([total, weight, draws, dd - shift * (2 * d - shift * v), d - shift * v, v])
 
-    def __add__(self, other: "Mean") -> "Mean":
+    def __add__(self, other: Mean) -> Mean:
         total, weight = self.sums[:2] + other.sums[:2]
         return Mean(self._about(total / weight) + other._about(total / weight))
 
-    def regrouped(self, places: Array, count: int) -> "Mean":
+    def regrouped(self, places: Array, count: int) -> Mean:
         return Mean(_spread(self.sums, places, count))
 
 
@@ -159,7 +159,7 @@ class Draws:
         sequences: Array,
         groups: Array | int,
         group_count: int,
-    ) -> "Draws":
+    ) -> Draws:
         columns, first = [Column(values), Column()], int(sequences.flat[0])
         cells = np.broadcast_to((sequences - first) * group_count + groups, values.shape)
         size = (int(sequences.flat[-1]) - first + 1) * group_count
@@ -167,14 +167,14 @@ class Draws:
         sums = tally(values.size, weights, [Key(cells, len(ids))], columns)
         return Draws(ids // group_count + first, ids % group_count, sums, group_count)
 
-    def __add__(self, other: "Draws") -> "Draws":
+    def __add__(self, other: Draws) -> Draws:
         joined = (
             np.concatenate([getattr(x, name) for x in (self, other)], -1)
             for name in ("sequences", "groups", "sums")
         )
         return Draws(*joined, self.group_count, True)  # type: ignore[call-arg, arg-type]
 
-    def regrouped(self, places: Array, count: int) -> "Draws":
+    def regrouped(self, places: Array, count: int) -> Draws:
         return dataclasses.replace(self, groups=places[self.groups], group_count=count)
 
     def finished(self) -> Mean:
@@ -201,17 +201,17 @@ class Undefined:
 
     found: dict[int, tuple[int, Position]]
 
-    def __add__(self, other: "Undefined") -> "Undefined":
+    def __add__(self, other: Undefined) -> Undefined:
         found = dict(self.found)
         for group, (count, first) in other.found.items():
             earlier = found.get(group, (0, first))
             found[group] = earlier[0] + count, min(earlier[1], first)
         return Undefined(found)
 
-    def regrouped(self, places: Array, count: int) -> "Undefined":
+    def regrouped(self, places: Array, count: int) -> Undefined:
         return Undefined({int(places[group]): each for group, each in self.found.items()})
 
-    def after(self, sequences: int) -> "Undefined":
+    def after(self, sequences: int) -> Undefined:
         return Undefined({g: (n, _later(first, sequences)) for g, (n, first) in self.found.items()})
 
     def figures(self, groups: int) -> dict[str, list[Any]]:
@@ -229,14 +229,14 @@ class Histogram:
     infinities: int
 
     @staticmethod
-    def of(values: Array, count: int) -> "Histogram":
+    def of(values: Array, count: int) -> Histogram:
         """Of the `count` samples that count; the others must be 0. None may be −inf."""
         first, counts = count_by_size(values.reshape(-1))
         others = int(np.count_nonzero(~np.isfinite(values)))
         infinities = int(np.count_nonzero(np.isinf(values))) if others else 0
         return Histogram(first, counts, count - others - int(counts.sum()), infinities)
 
-    def __add__(self, other: "Histogram") -> "Histogram":
+    def __add__(self, other: Histogram) -> Histogram:
         parts = [part for part in (self, other) if len(part.counts)] or [self]
         first = min(part.first for part in parts)
         counts = np.zeros((max(p.first + len(p.counts) for p in parts) - first, 2), np.int64)
@@ -280,7 +280,7 @@ class Largest:
     KEPT = 10
 
     @staticmethod
-    def of(values: Array, candidates: Array, start: Position) -> "Largest":
+    def of(values: Array, candidates: Array, start: Position) -> Largest:
         places = np.flatnonzero(candidates)
         found = values.reshape(-1)[places]
         best = np.lexsort((-found, ~np.isnan(found)))[: Largest.KEPT]
@@ -289,14 +289,14 @@ class Largest:
             tuple(zip(found[best].tolist(), map(tuple, positions.tolist()), strict=True))
         )
 
-    def __add__(self, other: "Largest") -> "Largest":
+    def __add__(self, other: Largest) -> Largest:
         def order(entry: tuple[float, Position]) -> tuple[bool, float, Position]:
             is_number = not math.isnan(entry[0])
             return is_number, -entry[0] if is_number else 0, entry[1]
 
         return Largest(tuple(sorted(self.entries + other.entries, key=order)[: self.KEPT]))
 
-    def after(self, sequences: int) -> "Largest":
+    def after(self, sequences: int) -> Largest:
         """The same samples, behind so many others along the first axis."""
         return Largest(tuple((value, _later(at, sequences)) for value, at in self.entries))
 
@@ -308,7 +308,7 @@ class Grouped:
     names: tuple[Any, ...]
     state: State
 
-    def __add__(self, other: "Grouped") -> "Grouped":
+    def __add__(self, other: Grouped) -> Grouped:
         if self.names is other.names or self.names == other.names:
             return Grouped(self.names, add(self.state, other.state))
         known = {name: i for i, name in enumerate(self.names)}
@@ -320,8 +320,8 @@ class Grouped:
             tuple(known), add(own, each_with("regrouped", other.state, places, len(known)))
         )
 
-    def finished(self) -> "Grouped":
+    def finished(self) -> Grouped:
         return Grouped(self.names, each_with("finished", self.state))
 
-    def after(self, sequences: int) -> "Grouped":
+    def after(self, sequences: int) -> Grouped:
         return Grouped(self.names, each_with("after", self.state, sequences))

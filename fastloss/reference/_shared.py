@@ -3,16 +3,14 @@
 import functools
 import warnings
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
 from .._base.types import Array, Input
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def quiet(function: Function) -> Function:
+def quiet[Function: Callable[..., Any]](function: Function) -> Function:
     """Infinities and NaN are results here, not accidents."""
 
     @functools.wraps(function)

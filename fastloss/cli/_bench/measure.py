@@ -1,4 +1,4 @@
-"""Time, memory and error of a call, for the benchmarks and examples."""
+"""Time, memory and error of a call. It needs only NumPy, so the benchmarks' rivals can use it."""
 
 import math
 import statistics
@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..._base.types import Array
+type Array = NDArray[Any]
 
 
 def sample_of(result: Any) -> Array:

@@ -87,7 +87,9 @@ class Workload:
         class_axis = min(1, len(self.shape) - 1)
         stored = self.target if self.target not in ("", "soft", "ignored") else None
         if kind == "labels" and self.target != "soft":
-            labels = rng.integers(0, self.shape[class_axis], np.delete(self.shape, class_axis))
+            labels = rng.integers(
+                0, self.shape[class_axis], np.delete(self.shape, class_axis).tolist()
+            )
             if self.values == "masked":
                 labels -= labels % 2
             if self.target == "ignored":
