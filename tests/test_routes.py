@@ -59,7 +59,9 @@ def test_a_forced_route(case, route, isa, dtype, rng, force_route):
 
 
 def compile_formulas(*more):
-    runtime = [HERE.parent / "src/runtime/threads.c"]
+    runtime = [
+        HERE.parent / f"src/runtime/{name}.c" for name in ("threads", "team_posix", "process")
+    ]
     flags = ["-w", "-DFL_ISA=portable", "-DFL_BITS=32", f"-I{HERE.parent / 'src'}", "-O1"]
     command = ["cc", *flags, HERE / "broken_formulas.c", *runtime, *more, "-lm"]
     return subprocess.run(command, capture_output=True, text=True)

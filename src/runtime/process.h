@@ -1,6 +1,10 @@
 /* What the operating system says about this process. */
 #pragma once
+#include <time.h>
+
 #include "../fastloss.h"
+
+double fl_seconds_on(clockid_t clock);
 
 bool fl_forked_without_exec(void);
 
