@@ -31,6 +31,8 @@ REDUCTION(mistake, READS_X, nothing, "+", a, b) {}
 MAP(mistake, READS_X, real) { return ONE; }
 #elif defined(MAP_THAT_KEEPS)
 MAP(mistake, READS_X | KEEPS, nothing) { return ONE; }
+#elif defined(NINTH_RESULT)
+FORMULA(mistake, report(b, 8, ONE, 0))
 #elif defined(LOOKS_INTO_THE_ENGINE)
 FORMULA(mistake, b->engine.progress->first)
 #endif

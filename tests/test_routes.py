@@ -93,6 +93,7 @@ def test_a_formula_that_breaks_a_rule_fails_on_every_route(tmp_path):
         ("MISSING_FOLD", "a fold per total"),
         ("SCALAR_GIVEN", "only vectors can be given"),
         ("MAP_THAT_KEEPS", "only a reduction keeps"),
+        ("NINTH_RESULT", "no such result"),
         ("LOOKS_INTO_THE_ENGINE", "progress"),
     ],
 )

@@ -93,7 +93,7 @@ INLINE bool any_live(const batch *b, mask rows) {
 
 INLINE void reject(batch *b, mask bad) { b->engine.progress->bad |= bad & b->live; }
 
-INLINE void report(batch *b, int result, vec value, real if_not_live) {
+INLINE void store_result(batch *b, int result, vec value, real if_not_live) {
     real *to = b->engine.progress->worker->results[result];
     if (to) store(to + b->engine.progress->first, choose(b->live, value, splat(if_not_live)));
 }

@@ -54,7 +54,14 @@ INLINE bool any_live(const batch *b, mask rows);
 INLINE void reject(batch *b, mask bad);
 
 /* Stores a further per-sample result; the formula returns result 0. */
-INLINE void report(batch *b, int result, vec value, real if_not_live);
+#define report(b, result, value, if_not_live)                                                      \
+    do {                                                                                           \
+        _Static_assert(0 < (int)(result) && (int)(result) < (int)FL_MAX_RESULTS,                   \
+                       "no such result");                                                          \
+        store_result(b, result, value, if_not_live);                                               \
+    } while (0)
+
+INLINE void store_result(batch *b, int result, vec value, real if_not_live);
 
 /* What a step sees. An array that its pass does not read is NaN. */
 typedef struct {

@@ -4,20 +4,26 @@
 #include "../math/log.h"
 #include "../math/subnormal.h"
 
-INLINE vec decay_of(vec x) { return exp_with(minus_size(x), exp_rate_at(1), 0); }
+INLINE vec lifted_decay_of(vec x) {
+    const exp_rate rate = exp_rate_at(1);
+    return exp_in(minus_size(x), exp_unit_of(splat(-LIFT), rate), rate, 0);
+}
+
 INLINE vec quick_decay_of(vec x) { return quick_decay(minus_size(x), exp_rate_at(1)); }
 INLINE mask outside_unit(vec x) { return less(vmin(x, 1 - x), ZERO); }
 
 ELEMENT_KERNEL(sigmoid, NO_GRADIENT, no_options) {
-    const exp_rate rate = exp_rate_at(1);
-    vec decay = exp_in(minus_size(at.x), exp_unit_of(splat(-LIFT), rate), rate, 0);
+    vec decay = lifted_decay_of(at.x);
     vec lifted =
         choose(less(at.x, ZERO), decay, splat(LIFTED_ONE)) * LIFTED_ONE / (LIFTED_ONE + decay);
     return (outcome){.value = lower(lifted, lowering_for(at.x))};
 }
 
 ELEMENT_KERNEL(log_sigmoid, NO_GRADIENT, no_options) {
-    return (outcome){.value = vmin(at.x, ZERO) - log1p_of_unit(decay_of(at.x))};
+    const vec lifted = lifted_decay_of(at.x), lowest = splat(LIFTED_MIN);
+    const vec normal = log1p_of_unit(vmax(lowest, lifted) * (1 / LIFTED_ONE));
+    const vec tail = choose(less(lifted, lowest), lower(lifted, lowest), normal);
+    return (outcome){.value = vmin(at.x, ZERO) - tail};
 }
 
 OPTIONS(logit_options, gives_nan_outside) /* [0, 1], instead of failing */

@@ -18,7 +18,7 @@ OPTIONS(residual_options, scale)
 
 ELEMENT_KERNEL(squared_error, CHEAP, residual_options) {
     const real scale = residual_options(set).scale;
-    bool may_overflow = FL_BITS == 64 && scale == 0x1p-600;
+    bool may_overflow = BY_PRECISION(false, scale == 0x1p-600);
     vec residual = may_overflow ? at.x * scale - at.y * scale : (at.x - at.y) * scale;
     return (outcome){.value = residual * residual,
                      .gradient = residual_times(at, at.weight * scale) * (2 * scale)};
