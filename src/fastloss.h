@@ -99,6 +99,20 @@ typedef enum { FL_L1, FL_L2, FL_COSINE } fl_metric;
  * says that the squares for FL_L2 might leave the range. */
 fl_status fl_run_pairs(const fl_job *a, const fl_job *b, fl_metric metric, void *out);
 
+/* out[class][row] = sum over i of weight[class][i] * features[row][i], in float32. */
+typedef struct {
+    const float *features;      /* contiguous */
+    bool features_are_bfloat16; /* they were widened from it, so pairs of them fit in a lane */
+    const char *weight;         /* bfloat16, each class contiguous */
+    int64_t class_stride;       /* bytes */
+    int64_t rows, classes, width;
+    float *out;
+    int64_t out_pitch; /* values from one class to the next */
+} fl_product;
+
+fl_status fl_run_product(const fl_product *job);
+bool fl_has_bfloat16_dot(void); /* in the instruction set in use */
+
 /* A value per sample, contiguous and in native byte order. */
 typedef struct {
     char *data; /* NULL: all are 1 */

@@ -31,7 +31,9 @@ typedef int nothing_for_this_architecture;
 
 #if FL_BITS == 64
 #include "tally/tally.h"
+#define run_product NULL
 #else
+#include "product/product.h"
 #define run_tally NULL
 #endif
 
@@ -43,6 +45,6 @@ static int find_kernel(const char *name) {
 
 static const char *option_names(int kernel) { return KERNELS[kernel]->option_names; }
 
-const fl_variant FL_VARIANT(FL_ISA, FL_BITS) = {run_job,   run_top_k,   run_pairs,
-                                                run_tally, find_kernel, option_names};
+const fl_variant FL_VARIANT(FL_ISA, FL_BITS) = {run_job,     run_top_k,   run_pairs,   run_tally,
+                                                run_product, find_kernel, option_names};
 #endif

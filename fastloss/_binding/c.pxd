@@ -7,7 +7,7 @@ cdef extern from "fastloss.h" nogil:
 
     enum:
         FL_MAX_AXES, FL_MAX_OPTIONS, FL_MAX_THREADS, FL_ALWAYS_MAPPED
-        FL_MAX_KEYS, FL_MAX_COLUMNS, FL_MAX_CELLS
+        FL_MAX_KEYS, FL_MAX_COLUMNS, FL_MAX_CELLS, FL_MAX_RESULTS
 
     ctypedef enum fl_dtype:
         FL_FLOAT16, FL_BFLOAT16, FL_FLOAT32, FL_FLOAT64, FL_LONG_DOUBLE, FL_BOOL
@@ -48,6 +48,14 @@ cdef extern from "fastloss.h" nogil:
 
     ctypedef enum fl_metric:
         FL_L1, FL_L2, FL_COSINE
+
+    ctypedef struct fl_product:
+        const float *features
+        c_bool features_are_bfloat16
+        const char *weight
+        int64_t class_stride, rows, classes, width
+        float *out
+        int64_t out_pitch
 
     ctypedef struct fl_values:
         char *data

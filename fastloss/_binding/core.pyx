@@ -7,6 +7,8 @@ cdef extern from "fastloss.h" nogil:
     fl_status fl_run(fl_job *job)
     fl_status fl_run_pairs(const fl_job *a, const fl_job *b, fl_metric metric, void *out)
     fl_status fl_run_tally(const fl_tally *job)
+    fl_status fl_run_product(const fl_product *job)
+    c_bool fl_has_bfloat16_dot()
     int fl_find_kernel(const char *name)
     const char *fl_option_names(int kernel)
     const char *fl_available_isa(int rank)
@@ -37,6 +39,10 @@ cdef fl_status run_pairs(fl_job *a, fl_job *b, fl_metric metric, void *out) noex
 
 cdef fl_status run_tally(const fl_tally *job) noexcept nogil:
     return fl_run_tally(job)
+
+
+cdef fl_status run_product(const fl_product *job) noexcept nogil:
+    return fl_run_product(job)
 
 
 cdef void *allocate_huge_pages(size_t size) noexcept nogil:
@@ -75,6 +81,10 @@ def set_num_threads(int count):
 
 def get_num_threads():
     return fl_get_num_threads()
+
+
+def has_bfloat16_dot():
+    return fl_has_bfloat16_dot()
 
 
 def has_openmp():

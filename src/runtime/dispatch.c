@@ -27,6 +27,10 @@ __attribute__((unused)) static bool runs_avx512(void) {
     return runs_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
            __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
 }
+
+static bool cpu_has_bfloat16_dot(void) { return __builtin_cpu_supports("avx512bf16"); }
+#else
+static bool cpu_has_bfloat16_dot(void) { return false; }
 #endif
 
 #define DECLARE(name) extern const fl_variant FL_VARIANT(name, 32), FL_VARIANT(name, 64);
@@ -90,6 +94,17 @@ fl_status fl_run_pairs(const fl_job *a, const fl_job *b, fl_metric metric, void 
 fl_status fl_run_tally(const fl_tally *job) {
     float_mode callers = enter_default_float_mode();
     fl_status status = current()->float64->run_tally(job);
+    restore_float_mode(callers);
+    return status;
+}
+
+bool fl_has_bfloat16_dot(void) {
+    return strcmp(current()->name, "avx512") == 0 && cpu_has_bfloat16_dot();
+}
+
+fl_status fl_run_product(const fl_product *job) {
+    float_mode callers = enter_default_float_mode();
+    fl_status status = current()->float32->run_product(job, fl_has_bfloat16_dot());
     restore_float_mode(callers);
     return status;
 }

@@ -6,7 +6,8 @@ typedef struct {
     fl_status (*run)(fl_job *job);
     fl_status (*run_top_k)(fl_job *job, int64_t k);
     fl_status (*run_pairs)(const fl_job *a, const fl_job *b, fl_metric metric, void *out);
-    fl_status (*run_tally)(const fl_tally *job); /* in float64 builds */
+    fl_status (*run_tally)(const fl_tally *job);                   /* in float64 builds */
+    fl_status (*run_product)(const fl_product *job, bool has_dot); /* in float32 builds */
     int (*find_kernel)(const char *name);
     const char *(*option_names)(int kernel);
 } fl_variant;

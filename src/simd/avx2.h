@@ -7,6 +7,7 @@
 #define HAS_FLOAT_PARTS 0
 #define HAS_INT64_LOAD 0
 #define HAS_BYTE_MASKS 0
+#define MAY_HAVE_BFLOAT16_DOT 0
 #include "lane_masks.h"
 #include "x86.h"
 

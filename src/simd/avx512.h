@@ -7,6 +7,7 @@
 #define HAS_FLOAT_PARTS 1
 #define HAS_INT64_LOAD 1
 #define HAS_BYTE_MASKS 1
+#define MAY_HAVE_BFLOAT16_DOT 1
 #include "types.h"
 #include "x86.h"
 
@@ -84,4 +85,10 @@ INLINE vec load_bfloat16(const char *from) {
     __m256i widened = _mm256_cvtepu16_epi32(_mm_loadu_si128((const void *)from));
     return _mm512_cvtps_pd((__m256)_mm256_slli_epi32(widened, 16));
 #endif
+}
+
+/* In assembly, so that the compiler may use this extension nowhere else. */
+INLINE vec add_bfloat16_dot(vec sum, uvec a, uvec b) {
+    __asm__("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
 }

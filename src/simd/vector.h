@@ -19,6 +19,8 @@
  *   exponent_of(x)             floor(log2 |x|); it and the next two if HAS_FLOAT_PARTS
  *   mantissa_near_one(x)       in [0.75, 1.5); 1 for 0 and infinity, NaN below 0
  *   times_pow2(x, n)           x * 2^floor(n)
+ *   add_bfloat16_dot(sum, a, b)  adds the products of each lane's two bfloat16 values, where
+ *                              subnormals count as 0; if MAY_HAVE_BFLOAT16_DOT and the CPU has it
  */
 #pragma once
 #define STRING(text) #text
