@@ -21,7 +21,6 @@ from ._losses.focal import binary_focal_loss, focal_loss
 from ._losses.gradients import value_and_grad
 from ._losses.hinge import hinge_loss, multiclass_hinge_loss
 from ._losses.kl import js_divergence_with_logits, kl_divergence, kl_divergence_with_logits
-from ._losses.linear import LinearLogits
 from ._losses.norms import distance, lp_penalty, norm
 from ._losses.pairs import cdist, cosine_distance
 from ._losses.regression import (
@@ -35,15 +34,20 @@ from ._losses.regression import (
 )
 from ._losses.selection import TopK, log_probs, top_k
 from ._losses.softmax import log_softmax, logsumexp, softmax
+from ._sources.linear import LinearLogits
+from ._sources.saved import LogitsWriter, open_logits
 from ._version import __version__
 from .evaluation import (
     BinaryEvaluation,
     BinaryEvaluationResult,
     Comparison,
     ComparisonResult,
+    Curve,
     Evaluation,
     EvaluationResult,
-    LogitsWriter,
+    Interval,
+    LabelEvaluation,
+    LabelEvaluationResult,
     PerClass,
     RegressionEvaluation,
     RegressionEvaluationResult,
@@ -53,9 +57,9 @@ from .evaluation import (
     compare,
     evaluate,
     evaluate_binary,
+    evaluate_labels,
     evaluate_regression,
     fit_temperature,
-    open_logits,
     score,
 )
 
@@ -64,8 +68,12 @@ __all__ = [
     "BinaryEvaluationResult",
     "Comparison",
     "ComparisonResult",
+    "Curve",
     "Evaluation",
     "EvaluationResult",
+    "Interval",
+    "LabelEvaluation",
+    "LabelEvaluationResult",
     "LinearLogits",
     "LogitsWriter",
     "PerClass",
@@ -89,6 +97,7 @@ __all__ = [
     "entropy_with_logits",
     "evaluate",
     "evaluate_binary",
+    "evaluate_labels",
     "evaluate_regression",
     "fit_temperature",
     "focal_loss",

@@ -9,13 +9,14 @@ import numpy as np
 
 from ._base.errors import BadValueError, shape_mismatch, target_mismatch
 from ._base.extras import require
+from ._base.frames import check_same_order
 from ._base.slices import broadcast
 from ._base.types import Array, Input
 from ._binding.arrays import as_array
-from ._binding.chunks import as_dask, chunked_as, with_whole_rows
 from ._binding.options import axis_index
 from ._binding.total import Total
 from ._losses.declaration import Declaration, declaration_of
+from ._sources.chunks import as_dask, chunked_as, with_whole_rows
 
 da = require("dask.array", "dask")
 
@@ -45,6 +46,9 @@ def apply(loss: Callable[..., Any], *arrays: Input, **options: Any) -> Any:
     if options.get("class_weight") is not None:
         options["class_weight"] = as_array(options["class_weight"], "class_weight").copy()
 
+    if len(declaration.arguments) > 1:
+        roles = [argument.name for argument in declaration.arguments[:2]]
+        check_same_order(roles, options[roles[0]], options[roles[1]])
     parameters = bound.signature.parameters
     names = [name for name, _ in declaration.arguments] + ["sample_weight"]
     required = [
@@ -195,5 +199,5 @@ def _on_block(
         return function({name: np.squeeze(block, axes) for (name, axes), block in named} | options)
     except BadValueError as error:
         starts = [start for start, _ in block_info[0]["array-location"]]
-        added = added_axes.get(error.args[0], ())
+        added = added_axes.get(error.name, ())
         raise error.moved_by([s for i, s in enumerate(starts) if i not in added]) from None

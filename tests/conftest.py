@@ -42,5 +42,5 @@ def set_threads():
 
 @pytest.fixture
 def small_parts(monkeypatch):
-    monkeypatch.setattr("fastloss.evaluation._samples.MAX_SAMPLES", 7)
-    monkeypatch.setattr("fastloss.evaluation._samples.MAX_ELEMENTS", 63)
+    monkeypatch.setattr("fastloss._sources.samples.MAX_SAMPLES", 7)
+    monkeypatch.setattr("fastloss._sources.samples.MAX_ELEMENTS", 63)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import fastloss as fl
 from fastloss._base.extras import OLDEST
 
 ROOT = Path(__file__).parent.parent
@@ -16,7 +17,9 @@ LAYERS = [
     "_base",
     "reference",
     "_binding",
+    "_sources",
     "_losses",
+    "display",
     "evaluation",
     "compat",
     "dask",
@@ -31,7 +34,7 @@ def imports():
         parts = path.relative_to(ROOT / "fastloss").with_suffix("").parts
         found = {
             (*parts[: -node.level], *(node.module.split(".") if node.module else [name.name]))
-            for node in ast.walk(ast.parse(path.read_text("utf-8")))
+            for node in ast.parse(path.read_text("utf-8")).body
             if isinstance(node, ast.ImportFrom) and node.level
             for name in node.names
         }
@@ -43,7 +46,9 @@ def test_each_layer_uses_only_those_below():
     assert len(graph) > 50
     for module, used in graph.items():
         for other in used:
-            assert LAYERS.index(other[0]) <= LAYERS.index(module[0]), (module, other)
+            is_public = module[0] == "cli" and other[0] in fl.__all__
+            assert is_public or LAYERS.index(other[0]) <= LAYERS.index(module[0]), (module, other)
+            assert module[0] != "cli" or other[0] != "evaluation", (module, other)
     graphlib.TopologicalSorter(graph).prepare()  # raises for a circle
 
 

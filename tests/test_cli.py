@@ -99,7 +99,7 @@ def test_safetensors(files, capsys, tmp_path):
 
 def test_probabilities_shift_mask_and_vocabulary(files, capsys):
     x, _, labels = files
-    mask, probs = labels != 3, fl.softmax(x)
+    mask, probs = (labels != 3) | (np.arange(100) == 0), fl.softmax(x)
     np.save("mask", mask.astype(int)), np.save("padded", np.concatenate([probs, probs], -1))
     line = "evaluate padded.npy labels.npy --probs --shift 1 --mask mask.npy --vocab-size 5 --json"
     assert (

@@ -16,19 +16,22 @@ def batch(rng, shape=(12, 20, 9)):
     return x, x + 0.1 * rng.standard_normal(shape), some_ignored(rng, shape)
 
 
-def assert_same_report(found, expected):
-    def flat(value):
-        if isinstance(value, dict | list):
-            return [
-                x
-                for each in (value.values() if isinstance(value, dict) else value)
-                for x in flat(each)
-            ]
-        return [np.nan if value is None else value]
+def assert_same_json(found, expected, relative=1e-11, where="result"):
+    if isinstance(expected, dict):
+        assert list(found) == list(expected), where
+        for name in expected:
+            assert_same_json(found[name], expected[name], relative, f"{where}.{name}")
+    elif isinstance(expected, list):
+        for i, pair in enumerate(zip(found, expected, strict=True)):
+            assert_same_json(*pair, relative, f"{where}[{i}]")
+    elif isinstance(expected, float):
+        assert found == pytest.approx(expected, rel=relative, abs=0), where
+    else:
+        assert found == expected, where
 
-    assert flat(found.to_dict()) == pytest.approx(
-        flat(expected.to_dict()), rel=1e-11, abs=0, nan_ok=True
-    )
+
+def assert_same_report(found, expected):
+    assert_same_json(found.to_dict(), expected.to_dict())
 
 
 def clustered_stderr(values, valid):

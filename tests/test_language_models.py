@@ -12,12 +12,13 @@ from test_stops import causal_model
 
 import fastloss as fl
 from fastloss import reference
+from fastloss._sources.linear import LinearRows
 
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr("fastloss._losses.linear.BLOCK_BYTES", 8000)
-    monkeypatch.setattr("fastloss._losses.linear.CHUNK_BYTES", 2000)
+    monkeypatch.setattr("fastloss._sources.rows.BLOCK_BYTES", 8000)
+    monkeypatch.setattr("fastloss._sources.linear.CHUNK_BYTES", 2000)
 
 
 def layer(rng, softcap=None):
@@ -81,9 +82,9 @@ def test_linear_logits_on_dask_and_their_mistakes(rng):
 
 
 def test_rows_that_do_not_count_are_not_formed(rng, monkeypatch):
-    (lazy, _), formed, form = layer(rng), [], fl.LinearLogits.form
+    (lazy, _), formed, form = layer(rng), [], LinearRows.form
     monkeypatch.setattr(
-        fl.LinearLogits, "form", lambda *given: formed.append(len(given[2])) or form(*given)
+        LinearRows, "form", lambda *given: formed.append(len(given[1][0])) or form(*given)
     )
     target = some_ignored(rng, lazy.shape)
     fl.evaluate(lazy, target), fl.cross_entropy(lazy, target), fl.log_probs(lazy, target)
@@ -92,7 +93,7 @@ def test_rows_that_do_not_count_are_not_formed(rng, monkeypatch):
 
 def test_a_bfloat16_head_on_disk_is_never_widened_whole(rng, tmp_path, monkeypatch):
     bfloat16 = pytest.importorskip("ml_dtypes").bfloat16
-    monkeypatch.setattr("fastloss._losses.linear.CHUNK_BYTES", 1 << 18)
+    monkeypatch.setattr("fastloss._sources.linear.CHUNK_BYTES", 1 << 18)
     weight = np.memmap(tmp_path / "head", bfloat16, "w+", shape=(8000, 256))
     weight[:] = rng.integers(-2, 3, weight.shape) / 8
     features, target = rng.integers(-2, 3, (9, 256)).astype(bfloat16), rng.integers(0, 8000, 9)

@@ -9,7 +9,7 @@ from cases import assert_close
 from test_evaluation import assert_same_report, clustered_stderr
 
 import fastloss as fl
-from fastloss.evaluation import _ranking
+from fastloss.evaluation.summaries import ranking
 
 metrics = pytest.importorskip("sklearn.metrics")
 pd = pytest.importorskip("pandas")
@@ -55,7 +55,7 @@ def clicks(rng, count=COUNT):
 
 @pytest.mark.parametrize("kind", ["logits", "probs"])
 def test_binary(kind, weights, groups, isa, dtype, rng, monkeypatch):
-    monkeypatch.setattr("fastloss.evaluation._samples.MAX_SAMPLES", 700)
+    monkeypatch.setattr("fastloss._sources.samples.MAX_SAMPLES", 700)
     logits, y = clicks(rng)
     given = [(z if kind == "logits" else fl.sigmoid(z)).astype(dtype) for z in (logits, logits / 2)]
     probs, old = (fl.sigmoid(np.float64(z)) if kind == "logits" else np.float64(z) for z in given)
@@ -122,21 +122,19 @@ def test_binary_edges():
     assert fl.evaluate_binary(np.float32([30, 40, 50]), [0, 1, 1]).auc == 1  # all sigmoids are 1
     assert_close(fl.evaluate_binary(np.float32([30, -30]), [1, 0]).brier, np.exp(-60), 1e-5)
     one_class = fl.evaluate_binary([2.0, 3.0], [1, 1])
-    assert np.isnan([one_class.auc, one_class.average_precision, one_class.normalized_loss]).all()
+    assert np.isnan([one_class.auc, one_class.normalized_loss]).all()
     assert fl.evaluate_binary([[2.0], [9.0], [-3.0]], [1, -100, 0]).count == 2
     assert fl.evaluate_binary([0.0, 1.0], [1, 1], kind="probs").loss == np.inf
     for call, message in [
         (lambda: fl.evaluate_binary([0.2, 0.9], [0, 1]), "pred looks like probabilities"),
         (lambda: fl.evaluate_binary([2, -9], [0, 1], baseline=[0, 1]), "baseline looks like"),
         (lambda: fl.evaluate_binary([0.2, 1.5], [0, 1], kind="probs"), r"pred\[1\] is 1.5"),
-        (lambda: fl.evaluate_binary([2, 9], [1, -1]), r"target\[1\] is -1; expected 0 or 1"),
+        (lambda: fl.evaluate_binary([2, 9], [1, 2]), r"target\[1\] is 2; expected 0 or 1"),
         (lambda: fl.evaluate_binary([2, 9], [1, 0], sample_weight=[1, -1]), r"sample_weight\[1\]"),
         (lambda: fl.evaluate_binary([2, 9], [1, 0, 1]), r"\(2,\) and target has shape \(3,\)"),
     ]:
         with pytest.raises(ValueError, match=message):
             call()
-    mostly_in_range = np.r_[np.full(9999, 0.5), 3]
-    assert fl.evaluate_binary(mostly_in_range, mostly_in_range > 1).auc == 1
 
 
 def test_a_multi_label_model(rng):
@@ -154,8 +152,8 @@ def test_a_multi_label_model(rng):
 @pytest.mark.parametrize("rate", [0.5, 0.002])
 def test_thinned_scores_keep_their_bound(order, rate, rng, monkeypatch):
     """With every limit 256 times as coarse, so that the bound is 256e-6."""
-    for name, factor in {"EXACT": 1 / 256, "STEP": 256, "STEP_NEAR_TOP": 256}.items():
-        monkeypatch.setattr(_ranking, name, getattr(_ranking, name) * factor)
+    for name in ("MAX_SCORES", "KEPT_SCORES"):
+        monkeypatch.setattr(ranking, name, getattr(ranking, name) // 256)
     y = rng.random(300_000) < rate
     scores, weights = rng.standard_normal(len(y)) + 2 * y, rng.exponential(size=len(y))
     places = {
@@ -188,7 +186,7 @@ def test_beyond_the_exact_size(rate, rng):
 
 @pytest.mark.parametrize("offset", [0, 1e9])
 def test_regression(offset, weights, groups, rng, monkeypatch):
-    monkeypatch.setattr("fastloss.evaluation._samples.MAX_SAMPLES", 700)
+    monkeypatch.setattr("fastloss._sources.samples.MAX_SAMPLES", 700)
     y = offset + rng.standard_normal(COUNT)
     pred, old = y + 0.1 + rng.standard_normal((2, COUNT)) * [[0.3], [0.5]]
     result = fl.evaluate_regression(pred, y, baseline=old, sample_weight=weights, groups=groups)
@@ -218,7 +216,7 @@ def test_regression_edges():
 
 @pytest.mark.parametrize("spelling", ["indices", "names", "column", "one-hot"])
 def test_classes(spelling, weights, groups, isa, rng, monkeypatch):
-    monkeypatch.setattr("fastloss.evaluation._samples.MAX_SAMPLES", 700)
+    monkeypatch.setattr("fastloss._sources.samples.MAX_SAMPLES", 700)
     names, y = np.array(list("fcebda")), rng.integers(0, 4, COUNT)
     x = np.round(rng.standard_normal((COUNT, 6)) + np.eye(6)[y], 1)
     x[:, 5] = -9  # one class is only predicted, and one never occurs
@@ -301,8 +299,8 @@ def test_any_batches_and_merge_order(rng):
         before = merged.result()
         with pytest.raises(ValueError, match="groups was given for some batches only"):
             merged.update(pred, target)
-        with pytest.raises(ValueError, match=r"groups\[59, 0\] is null"):
-            merged.update(pred, target, groups=["a"] * 59 + [None])
+        with pytest.raises(ValueError, match=r"cluster\[59, 0\] is null"):
+            merged.update(pred, target, groups=groups, cluster=["a"] * 59 + [None])
         assert merged.result() == before
         merged.reset()
         with pytest.warns(RuntimeWarning, match="no samples"):
@@ -341,8 +339,8 @@ def test_limits(rng):
         fl.evaluate_regression(np.zeros(200_000), np.zeros(200_000), groups=rng.random(200_000))
     with pytest.raises(ValueError, match="confusion matrix of 5,000 classes"):
         fl.evaluate(np.zeros((1, 5000)), [0], confusion=True)
-    with pytest.raises(ValueError, match="over 500 groups; the limit is"):
-        fl.evaluate(np.broadcast_to(0.0, (500, 50000)), np.zeros(500), groups=np.arange(500))
+    with pytest.raises(ValueError, match="over 5,000 groups; the limit is"):
+        fl.evaluate(np.zeros((5000, 2)), np.zeros(5000), groups=np.arange(5000), bins=10_000)
 
 
 def test_same_bits_on_any_thread_count(rng, set_threads):
@@ -391,7 +389,11 @@ def test_pandas_polars_and_arrow():
     kept = table.dropna()
     expected = [
         fl.evaluate(
-            kept[["cat", "dog"]].to_numpy(), [0, 1, 1, 0], kind="probs", groups=list("baba")
+            kept[["cat", "dog"]].to_numpy(),
+            kept["animal"].tolist(),
+            classes=["cat", "dog"],
+            kind="probs",
+            groups=list("baba"),
         ),
         fl.evaluate_binary(np.array(kept["cat"]), [0, 1, 1, 0], kind="probs"),
     ]

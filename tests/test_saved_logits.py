@@ -15,6 +15,7 @@ from test_language_models import layer
 from test_tables import assert_same_json
 
 import fastloss as fl
+from fastloss._sources.linear import LinearRows
 from fastloss.cli import main
 
 pytest.importorskip("safetensors")
@@ -147,12 +148,12 @@ def models(rng):
 
 
 def test_several_candidates_and_one_reference(models, capsys, monkeypatch):
-    (found, target), formed, form = models, [], fl.LinearLogits.form
+    (found, target), formed, form = models, [], LinearRows.form
     expected = [
         fl.compare(found["fp32"], found[x], target, shift=1).to_dict() for x in ("_$a$", "int4")
     ]
     monkeypatch.setattr(
-        fl.LinearLogits, "form", lambda *given: formed.append(len(given[2])) or form(*given)
+        LinearRows, "form", lambda *given: formed.append(len(given[1][0])) or form(*given)
     )
     for each, own in zip(
         printed(capsys, "compare fp32 _$a$ int4 --shift 1 --json"), expected, strict=True

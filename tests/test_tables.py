@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from test_cli import printed
+from test_evaluation import assert_same_json
 
 import fastloss as fl
 from fastloss.cli import main
@@ -19,20 +20,6 @@ LINE = "evaluate t.csv:score t.csv:clicked --task binary --probs --by t.csv:coun
 def _in_small_batches(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("fastloss.cli._inputs.BATCH_VALUES", 12)
-
-
-def assert_same_json(found, expected):
-    if isinstance(expected, dict):
-        assert found.keys() == expected.keys()
-        for name in expected:
-            assert_same_json(found[name], expected[name])
-    elif isinstance(expected, list):
-        for pair in zip(found, expected, strict=True):
-            assert_same_json(*pair)
-    elif expected is None:
-        assert found is None
-    else:
-        assert found == pytest.approx(expected, rel=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -66,7 +53,7 @@ def test_spellings_of_a_table(text, capsys):
     [
         (
             CLEAN.replace("0.125", "NA"),
-            "t.csv: row 4 of the column 'score' is 'NA'; expected a number",
+            "t.csv: row 4 of the column 'score' is null",
         ),
         (
             CLEAN.replace(",", ";").replace(".", ","),
@@ -75,7 +62,6 @@ def test_spellings_of_a_table(text, capsys):
         (CLEAN.replace("0.625", ""), "row 5 of the column 'score' is null"),
         (CLEAN.replace("0.625", "1.5"), "row 5 of the column 'score' is 1.5"),
         (CLEAN.replace(",1,NO", ",2,NO"), "row 3 of the column 'clicked' is 2"),
-        (CLEAN.replace("007", ""), "row 4 of the column 'country' is null"),
         ("Clicks in May,,\n" + CLEAN, "is its first row the header"),
         (CLEAN.replace("score", "p"), "has no column 'score', only 'p', 'clicked', 'country'"),
         (CLEAN.replace("NO", "Ø").encode("cp1252"), "cannot read t.csv"),
@@ -115,6 +101,8 @@ def test_classes_and_weights_from_several_files(capsys, rng):
     expected = fl.evaluate(probs, y, kind="probs", sample_weight=w, confusion=True).to_dict()
     for inputs in ("p.parquet:a,b,c y.csv:name --classes cat,dog,emu", "p.parquet:rows y.csv:id"):
         found = printed(capsys, f"evaluate {inputs} --probs --weight w.npy --confusion --json")
+        assert found["per_class"].pop("names") in (["cat", "dog", "emu"], [0, 1, 2])
+        expected["per_class"].pop("names", None)
         assert_same_json(found, expected)
     np.save("w", w[:-1]), pd.DataFrame({"id": y[:-3]}).to_csv("short.csv")
     for inputs, message in [

@@ -221,4 +221,4 @@ def test_mistakes_are_named():
     with pytest.raises(ValueError, match=r"target\[1\] is 3"):
         flt.cross_entropy(x, [0, 3])
     with pytest.raises(TypeError, match="LinearLogits"):
-        flt.cross_entropy(fl.LinearLogits(x, x), [0, 1])
+        flt.nll_loss(fl.LinearLogits(x, x), [0, 1])

@@ -1,16 +1,17 @@
 """Array intake beyond the quick cases of the binding: conversion, bfloat16 and overlap."""
 
+import importlib.util
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from .errors import BadValueError
+from .errors import Advice, BadValueError, advised
 from .frames import library_of, numbers_of
 from .types import Array
 
-BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
-"""NumPy has no bfloat16. This stand-in survives slicing and refuses arithmetic."""
+BFLOAT16 = np.dtype({"names": ["bfloat", "16"], "formats": [np.uint8, np.uint8]})
+"""NumPy has no bfloat16. This stand-in survives slicing; its two fields make it refuse a cast."""
 
 _OTHER_LIBRARIES = 256  # where NumPy starts to number their types
 
@@ -45,10 +46,13 @@ def convert(value: Any, name: str) -> Array:
         bits = array.view(np.uint16)
         return (bits if dtype.isnative else bits.byteswap()).view(BFLOAT16)
     if dtype.kind in "SUT" or (dtype.kind == "O" and array.size and isinstance(array.flat[0], str)):
-        raise TypeError(
-            f"{name} has dtype {dtype} and holds text; expected numbers. "
-            "Evaluation takes the names "
-            "of classes with classes=, and np.unique(..., return_inverse=True) makes them indices"
+        how = Advice(
+            "Evaluation takes the names of classes with classes=, and "
+            "np.unique(..., return_inverse=True) makes them indices",
+            "Labels need --classes",
+        )
+        raise advised(
+            TypeError, t"{name} has dtype {dtype} and holds text; expected numbers. {how}"
         )
     advice = (
         "; convert it with .astype('float32')" if dtype.type.__name__.startswith("float") else ""
@@ -61,6 +65,15 @@ def widen(array: Array) -> Array:
     if array.dtype != BFLOAT16:
         return array
     return np.asarray(np.left_shift(array.view(np.uint16), 16, dtype=np.uint32)).view(np.float32)
+
+
+def exported(array: Array) -> Array:
+    """For users, who must never meet our stand-in for bfloat16."""
+    if array.dtype != BFLOAT16:
+        return array
+    if importlib.util.find_spec("ml_dtypes") is None:
+        return widen(array)
+    return array.view(importlib.import_module("ml_dtypes").bfloat16)
 
 
 def flat(array: Array) -> Array:

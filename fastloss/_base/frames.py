@@ -1,6 +1,7 @@
 """Columns and tables of pandas, polars and Arrow as arrays, without importing any of them first."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ class Numbers(NamedTuple):
 class Categories(NamedTuple):
     names: list[Any]
     codes: Array  # indices into the names; -1 where a value is missing
+    orders: tuple[tuple[Any, ...], ...] = ((),)  # each column's categories, if they are ordered
 
 
 def library_of(value: object) -> str | None:
@@ -23,7 +25,7 @@ def library_of(value: object) -> str | None:
     return library if library in ("pandas", "polars", "pyarrow") else None
 
 
-def _columns_of(table: Any) -> list[Any] | None:
+def columns_of(table: Any) -> list[Any] | None:
     if not hasattr(table, "columns"):
         return None
     if library_of(table) == "pandas":
@@ -33,7 +35,7 @@ def _columns_of(table: Any) -> list[Any] | None:
 
 def numbers_of(value: Any) -> Numbers:
     """A table has a row per sample. What is not numbers comes out as objects."""
-    columns = _columns_of(value)
+    columns = columns_of(value)
     if columns is None:
         read = {"pandas": _of_pandas, "polars": _of_polars, "pyarrow": _of_arrow}
         return read[str(library_of(value))](value)
@@ -76,7 +78,8 @@ def _of_polars(column: Any) -> Numbers:
     polars = sys.modules["polars"]
     if column.dtype in (polars.List, polars.Array) and len(column):
         lengths = column.cast(polars.List(column.dtype.inner)).list.len().fill_null(0).to_numpy()
-        return _as_rows(_of_polars(column.explode()), lengths)
+        values = column.explode(empty_as_null=False, keep_nulls=False)
+        return _as_rows(_of_polars(values), lengths)
     if column.dtype.is_decimal():
         column = column.cast(polars.Float64)
     if not column.null_count() or not (column.dtype.is_numeric() or column.dtype == polars.Boolean):
@@ -89,6 +92,8 @@ def _of_arrow(column: Any) -> Numbers:
     kind, types = column.type, arrow.types
     if isinstance(column, arrow.ChunkedArray):
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if isinstance(kind, arrow.FixedShapeTensorType) and not column.null_count:
+        return Numbers(column.to_numpy_ndarray())
     if types.is_dictionary(kind):
         return _of_arrow(column.dictionary_decode())
     if len(column) and (
@@ -109,7 +114,7 @@ def _as_rows(flat: Numbers, lengths: Array) -> Numbers:
     if (uneven := np.flatnonzero(lengths != lengths[0])).size:
         row = uneven[0]
         raise ValueError(f"row {row} holds {lengths[row]} values, and row 0 holds {lengths[0]}")
-    shape = len(lengths), -1
+    shape = len(lengths), int(lengths[0]), *flat.values.shape[1:]
     return Numbers(
         flat.values.reshape(shape), None if flat.nulls is None else flat.nulls.reshape(shape)
     )
@@ -120,23 +125,27 @@ def categories_of(value: Any) -> Categories | None:
     library = library_of(value)
     if library is None:
         return None
-    if (columns := _columns_of(value)) is not None:
+    if (columns := columns_of(value)) is not None:
         return categories_of(columns[0]) if len(columns) == 1 else None
     if library == "pandas":
-        if value.dtype.kind in "fiub":
+        if not hasattr(value, "factorize") or value.dtype.kind in "fiub":
             return None
         if hasattr(value.dtype, "categories"):
             column = getattr(value, "array", value)
-            return Categories(column.categories.tolist(), column.codes)
+            names = column.categories.tolist()
+            return Categories(names, column.codes, (tuple(names) if column.ordered else (),))
         codes, names = value.factorize()
         return Categories(names.tolist(), codes)
     if library == "polars":
         polars = sys.modules["polars"]
         if value.dtype not in (polars.String, polars.Categorical, polars.Enum):
             return None
+        order = tuple(value.dtype.categories) if value.dtype == polars.Enum else ()
         names = value.unique().drop_nulls().cast(polars.String)
         codes = value.cast(polars.String).cast(polars.Enum(names)).to_physical()
-        return Categories(names.to_list(), codes.cast(polars.Int32).fill_null(-1).to_numpy())
+        return Categories(
+            names.to_list(), codes.cast(polars.Int32).fill_null(-1).to_numpy(), (order,)
+        )
     arrow = sys.modules["pyarrow"]
     if arrow.types.is_primitive(value.type) or arrow.types.is_nested(value.type):
         return None
@@ -145,4 +154,31 @@ def categories_of(value: Any) -> Categories | None:
     )
     coded = coded.dictionary_encode().unify_dictionaries().combine_chunks()
     codes = coded.indices.cast(arrow.int32()).fill_null(-1).to_numpy()
-    return Categories(coded.dictionary.to_pylist(), codes)
+    names = coded.dictionary.to_pylist()
+    return Categories(names, codes, (tuple(names) if coded.type.ordered else (),))
+
+
+def column_names(value: Any) -> list[Any] | None:
+    """Of a table. pandas' default numbers are no names."""
+    if not library_of(value) or not hasattr(value, "columns"):
+        return None
+    names = list(value.column_names if library_of(value) == "pyarrow" else value.columns)
+    return None if names == list(range(len(names))) else names
+
+
+def check_same_names(
+    roles: Sequence[str], first: Sequence[Any] | None, second: Sequence[Any] | None
+) -> None:
+    """Columns are matched by position, so no name may have two."""
+    places = {name: place for place, name in enumerate(first or ())}
+    for place, name in enumerate(second or ()):
+        if first and name in places and list(first[place : place + 1]) != [name]:
+            raise ValueError(
+                f"{name!r} is column {places[name]} in {roles[0]} and {place} in {roles[1]}. "
+                "Columns are matched by position, so put them in the same order"
+            )
+
+
+def check_same_order(roles: Sequence[str], first: object, second: object) -> None:
+    """For two inputs that may be tables."""
+    check_same_names(roles, column_names(first), column_names(second))

@@ -1,6 +1,7 @@
 """Arrays in safetensors files."""
 
 import json
+import mmap
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,9 @@ class TensorFile:
     def __init__(self, path: Path) -> None:
         with require("safetensors", "safetensors").safe_open(path, "numpy") as file:  # checks it
             self.names: list[str] = file.keys()
-        self._bytes = np.asarray(np.memmap(path, np.uint8, "r"))
+        with path.open("rb") as file:  # a map that kept its descriptor would use up the process's
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ, trackfd=False)
+        self._bytes = np.frombuffer(mapped, np.uint8)
         self._start = 8 + int.from_bytes(self._bytes[:8].tobytes(), "little")
         self._header = json.loads(self._bytes[8 : self._start].tobytes())
 

@@ -1,16 +1,15 @@
-"""Numbers the distinct values of an array, and counts values by size, without sorting them."""
+"""Numbers and hashes the values of an array, without sorting them."""
 
 import numpy as np
 
-cimport cython
 cimport numpy as cnp
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
 cnp.import_array()
 
-cdef enum:
-    BUCKET_SHIFT = 45  # leaves seven bits of a float64's mantissa
+cdef object LOWEST_ID = -0x8000000000000000, ID_COUNT = 0x10000000000000000
 
 
 cdef inline uint64_t hash_of(const uint8_t *item, int size) noexcept nogil:
@@ -65,14 +64,16 @@ def factorize(cnp.ndarray array, int64_t limit):
                 return None
         return np.fromiter(seen, object, len(seen)), codes
 
-    cdef int bits = (<object>room).bit_length() + 2, size = cnp.PyArray_ITEMSIZE(items)
+    cdef int bits = (<object>room).bit_length() + 1, size = cnp.PyArray_ITEMSIZE(items)
     cdef cnp.ndarray slots = np.zeros(1ULL << bits, np.int32)
     cdef cnp.ndarray distinct = np.empty(room, items.dtype)
     cdef uint8_t *given = <uint8_t *>cnp.PyArray_DATA(items)
     cdef uint8_t *kept = <uint8_t *>cnp.PyArray_DATA(distinct)
     cdef int32_t *table = <int32_t *>cnp.PyArray_DATA(slots)
     with nogil:  # a constant size makes comparing one instruction
-        if size == 8:
+        if size == 16:
+            found = number_items(given, count, 16, to, table, bits, kept, room)
+        elif size == 8:
             found = number_items(given, count, 8, to, table, bits, kept, room)
         elif size == 4:
             found = number_items(given, count, 4, to, table, bits, kept, room)
@@ -85,31 +86,53 @@ def factorize(cnp.ndarray array, int64_t limit):
     return None if found < 0 else (distinct[:found].copy(), codes)
 
 
-cdef inline uint32_t bucket_of(double value) noexcept nogil:
-    cdef uint64_t bits
-    memcpy(&bits, &value, 8)
-    return (bits << 1) >> (BUCKET_SHIFT + 1)
+cdef inline uint64_t scramble(uint64_t x) noexcept nogil:
+    """SplitMix64's output function: one to one, and each bit of x reaches every bit."""
+    x += 0x9e3779b97f4a7c15ULL
+    x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9ULL
+    x = (x ^ x >> 27) * 0x94d049bb133111ebULL
+    return x ^ x >> 31
 
 
-def count_by_size(const cython.floating[::1] values):
-    """Counts finite values other than 0 in buckets of sizes under 1% wide.
-
-    Returns the first bucket, and the counts from there on: a column of positive values and one of
-    negative values.
-    """
-    cdef uint32_t infinite = bucket_of(np.inf), low = infinite, high = 0, bucket
-    cdef Py_ssize_t i
-    for i in range(values.shape[0]):
-        bucket = bucket_of(values[i])
-        low = min(low, bucket if bucket else infinite)
-        high = max(high, bucket if bucket < infinite else 0)
-    cdef uint32_t size = high + 1 - low if high >= low else 0
-    counts = np.zeros((size + 1, 2), np.int64)  # the last row takes the others
-    cdef int64_t[:, ::1] cells = counts
-    for i in range(values.shape[0]):
-        cells[min(<uint32_t>(bucket_of(values[i]) - low), size), <int>(values[i] < 0)] += 1
-    return low, counts[:size]
+def buckets_of(const int64_t[::1] ids, int bits):
+    """A number below 2^bits for each id, as if drawn at random."""
+    buckets = np.empty(ids.shape[0], np.int32)
+    cdef int32_t[::1] to = buckets
+    with nogil:
+        for i in range(ids.shape[0]):
+            to[i] = scramble(ids[i]) >> (64 - bits)
+    return buckets
 
 
-def bucket_edges(buckets):
-    return (np.asarray(buckets, np.uint64) << np.uint64(BUCKET_SHIFT)).view(np.float64)
+cdef uint64_t id_of_text(str text, uint64_t mixed) except? 0:
+    cdef Py_ssize_t size, i
+    cdef const char *data = PyUnicode_AsUTF8AndSize(text, &size)
+    cdef uint64_t word
+    for i in range(0, size, 8):
+        word = 0
+        memcpy(&word, data + i, min(size - i, 8))
+        mixed = scramble(mixed ^ word)
+    return scramble(mixed ^ size)
+
+
+cdef uint64_t id_of(name) except? 0:
+    cdef uint64_t mixed = 1
+    if isinstance(name, str):
+        return id_of_text(str(name), 0x5bd1e995)
+    if isinstance(name, tuple):
+        for each in name:
+            mixed = scramble(scramble(mixed) ^ id_of(each))
+        return mixed
+    if isinstance(name, int) or (isinstance(name, float) and name.is_integer()):
+        if LOWEST_ID <= name < ID_COUNT:
+            return int(name) % ID_COUNT
+    return id_of_text(str(name), 0x1b873593)
+
+
+def ids_of(list names):
+    """An int64 for each name, the same in every process. That of a whole number is itself."""
+    ids = np.empty(len(names), np.uint64)
+    cdef uint64_t[::1] to = ids
+    for i in range(len(names)):
+        to[i] = id_of(names[i])
+    return ids.view(np.int64)

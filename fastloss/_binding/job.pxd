@@ -17,6 +17,7 @@ cdef class Job:
     cdef fl_job c
     cdef tuple arguments, names
     cdef cnp.ndarray x, y, z, labels, weights
+    cdef object x_as_given
     cdef Variable variable
     cdef bint shares_scale, saturates, has_float32, has_float64, overwrites_input
     cdef int64_t size
@@ -34,6 +35,7 @@ cdef class Job:
     cdef bint place(self, int role, cnp.ndarray array, int64_t axes, bint broadcasts) noexcept
     cdef void count_precision(self, int role) noexcept
     cdef cnp.ndarray argument(self, value, int role)
+    cdef int check_columns(self, value) except -1
     cdef int set_y(self, value) except -1
     cdef int set_z(self, value) except -1
     cdef int set_class_weights(self, value) except -1

@@ -5,13 +5,14 @@ import numpy as np
 from .._base.arrays import overwrites
 from .._base.domains import WEIGHT, Argument, check_label_type, find_bad_value
 from .._base.errors import shape_mismatch
+from .._base.frames import check_same_order
 
 cimport cython
 cimport numpy as cnp
 from cpython.object cimport PyObject_Call
 from libc.math cimport NAN, fabs, ilogb, isfinite, isinf, ldexp
 
-from .arrays cimport as_array, as_output, detached, dtype_of, empty_like, lie_apart
+from .arrays cimport as_array, as_output, detached, dtype_of, empty_like, is_tensor, lie_apart
 from .c cimport *
 from .core cimport find_kernel, run_job
 from .options cimport integer
@@ -151,7 +152,12 @@ cdef class Job:
             value = self.variable.value
         return as_array(value, self.names[role])
 
+    cdef int check_columns(self, value) except -1:
+        if not cnp.PyArray_Check(value) and not is_tensor(value):
+            check_same_order(self.names, value_of(self.x_as_given), value_of(value))
+
     cdef int set_y(self, value) except -1:
+        self.check_columns(value)
         self.y = self.argument(value, FL_Y)
         if not self.place(FL_Y, self.y, -1, False):
             raise shape_mismatch(self.names, self.shape(), shape_of(self.y))
@@ -348,7 +354,7 @@ cdef Job new_job(int kernel, tuple arguments, tuple names, bint shares_scale, va
     cdef Job job = Job.__new__(Job)
     fl_start_job(&job.c, kernel)
     job.arguments, job.names, job.shares_scale = arguments, names, shares_scale
-    job.x = job.argument(value, FL_X)
+    job.x_as_given, job.x = value, job.argument(value, FL_X)
     if job.x.ndim > FL_MAX_AXES:
         raise ValueError(f"{names[FL_X]} has {job.x.ndim} axes; the limit is {FL_MAX_AXES}")
     job.c.ndim = job.x.ndim

@@ -11,7 +11,7 @@ from libc.math cimport isfinite
 from libc.stdint cimport int64_t
 
 from .arrays cimport as_array
-from .c cimport FL_OUT, FL_RESULT, FL_X, FL_Y
+from .c cimport FL_MAX_RESULTS, FL_OUT, FL_RESULT, FL_X, FL_Y
 from .core cimport find_kernel, option_names
 from .job cimport Job, new_job
 from .options cimport axis_bits, axis_index, number, positive
@@ -167,6 +167,7 @@ cdef class Kernel:
                                       takes_rows)
             if targets.ndim == 1 and self.soft_index != self.index and is_binary_target(targets):
                 raise binary_as_one_row(self.names[FL_X], self.binary)
+            job.check_columns(target)
             job.set_y(targets)
         if job.has(FL_Y) or job.c.smoothing:
             job.c.kernel = self.soft_index
@@ -180,6 +181,8 @@ cdef class Kernel:
 
         The classes are on the last axis.
         """
+        if len(dtypes) > FL_MAX_RESULTS:
+            raise ValueError(f"a kernel has at most {FL_MAX_RESULTS} results per row")
         cdef Job job = self.start_rows(x, -1, temperature, options)
         if y is not None:
             job.set_y(y)

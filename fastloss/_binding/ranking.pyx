@@ -1,10 +1,14 @@
-"""The loops behind AUC and average precision. Weights may be None, which means 1 each."""
+"""The loops behind AUC and average precision.
+
+Scores lie in runs, one after another, and run i is scores[bounds[i]:bounds[i + 1]]. A cell has two:
+its negatives, then its positives. No score is NaN. Weights may be None, which means 1 each.
+"""
 
 import numpy as np
 
 from cython cimport floating
-from libc.math cimport NAN
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.math cimport NAN, ilogb, isfinite, ldexp, sqrt
+from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
 
@@ -16,126 +20,213 @@ cdef inline double weight_at(const double *weights, int64_t i) noexcept nogil:
     return weights[i] if weights else 1
 
 
-def cell_sizes(const uint8_t[::1] is_positive, const int32_t[::1] groups, int64_t group_count):
-    sizes = np.zeros(2 * group_count, np.int64)
+cdef double weight_between(const double *weights, int64_t start, int64_t end) noexcept nogil:
+    cdef double total = 0
+    if not weights:
+        return end - start
+    for i in range(start, end):
+        total += weights[i]
+    return total
+
+
+def run_sizes(const uint8_t[::1] is_positive, const int32_t[::1] cells, int64_t cell_count):
+    sizes = np.zeros(2 * cell_count, np.int64)
     cdef int64_t[::1] counts = sizes
-    for i in range(groups.shape[0]):
-        counts[2 * groups[i] + is_positive[i]] += 1
+    for i in range(cells.shape[0]):
+        counts[2 * cells[i] + is_positive[i]] += 1
     return sizes
 
 
 def partition(const floating[::1] values, const uint8_t[::1] is_positive,
-              const int32_t[::1] groups, const int64_t[::1] sizes):
-    """The values in the order of their cells, 2·group + is_positive, whose sizes are known."""
+              const int32_t[::1] cells, const int64_t[::1] sizes):
+    """The values in the order of their runs, whose sizes are known."""
     ordered = np.empty(values.shape[0], np.asarray(values).dtype)
     cdef floating[::1] to = ordered
     cdef int64_t[::1] ends = np.cumsum(sizes) - sizes
-    cdef int64_t i, cell, low = 0, high = values.shape[0] - 1
-    if groups is None:  # without a branch, or a counter in memory
+    cdef int64_t i, run, low = 0, high = values.shape[0] - 1
+    if cells is None:  # without a branch, or a counter in memory
         for i in range(values.shape[0]):
             to[low] = to[high] = values[i]
             low += 1 - is_positive[i]
             high -= is_positive[i]
         return ordered
     for i in range(values.shape[0]):
-        cell = 2 * groups[i] + is_positive[i]
-        to[ends[cell]] = values[i]
-        ends[cell] += 1
+        run = 2 * cells[i] + is_positive[i]
+        to[ends[run]] = values[i]
+        ends[run] += 1
     return ordered
 
 
-def copy_runs(const floating[::1] values, const int64_t[::1] cells, const int64_t[::1] sizes,
+def copy_runs(const floating[::1] values, const int64_t[::1] runs, const int64_t[::1] sizes,
               floating[::1] to, int64_t[::1] ends):
-    """Appends each run of values to what its cell holds in `to`."""
+    """Appends each stretch of values to what its run holds in `to`."""
     cdef int64_t i, start = 0
-    for i in range(cells.shape[0]):
+    for i in range(runs.shape[0]):
         if sizes[i]:
-            memcpy(&to[ends[cells[i]]], &values[start], sizes[i] * sizeof(floating))
-        ends[cells[i]] += sizes[i]
+            memcpy(&to[ends[runs[i]]], &values[start], sizes[i] * sizeof(floating))
+        ends[runs[i]] += sizes[i]
         start += sizes[i]
 
 
-def merge(const floating[::1] a, const double[::1] a_weights, const floating[::1] b,
-          const double[::1] b_weights):
-    """Two ascending arrays as one, with their weights."""
-    cdef int64_t i = 0, j = 0, k, count = a.shape[0] + b.shape[0]
-    scores, weights = np.empty(count, np.asarray(a).dtype), np.empty(count)
-    cdef floating[::1] to = scores
-    cdef double[::1] to_weights = weights
-    cdef const double *of_a = address(a_weights)
-    cdef const double *of_b = address(b_weights)
-    cdef bint from_b
-    cdef double either[2]
-    with nogil:
-        while i < a.shape[0] and j < b.shape[0]:  # a branch would mispredict half of the time
-            from_b = b[j] < a[i]
-            either[0], either[1] = weight_at(of_a, i), weight_at(of_b, j)
-            to[i + j], to_weights[i + j] = min(a[i], b[j]), either[from_b]
-            i += 1 - from_b
-            j += from_b
-        for k in range(i, a.shape[0]):
-            to[k + j], to_weights[k + j] = a[k], weight_at(of_a, k)
-        for k in range(j, b.shape[0]):
-            to[a.shape[0] + k], to_weights[a.shape[0] + k] = b[k], weight_at(of_b, k)
-    return scores, weights
+def sort_short_runs(floating[::1] scores, double[::1] weights, const int64_t[::1] bounds,
+                    int64_t longest):
+    """By insertion, where a call to NumPy would cost more than the sorting."""
+    cdef int64_t run, i, j
+    cdef bint has_weights = weights is not None
+    for run in range(bounds.shape[0] - 1):
+        if bounds[run + 1] - bounds[run] > longest:
+            continue
+        for i in range(bounds[run] + 1, bounds[run + 1]):
+            j = i
+            while j > bounds[run] and scores[j] < scores[j - 1]:
+                scores[j], scores[j - 1] = scores[j - 1], scores[j]
+                if has_weights:
+                    weights[j], weights[j - 1] = weights[j - 1], weights[j]
+                j -= 1
 
 
-def thin(floating[::1] scores, double[::1] weights, double share, double share_of_above):
-    """Moves the weight of ascending scores onto few of them, in place; returns where those start.
+cdef struct Descent:  # walks down a sorted run
+    const double *weights
+    int64_t start, end
 
-    The weight above each score is rounded to a whole step. A step is about `share` of the total, or
-    `share_of_above` of that weight if this is less. Steps vary at random, or the roundings of
-    neighbours that were thinned before would all go the same way.
-    """
-    cdef double total = np.sum(weights), largest = total * share, smallest = largest * share
-    cdef double above = 0, edge = 0, placed = 0, step = smallest, mean_step = smallest
-    cdef int64_t i, first = scores.shape[0]
-    cdef uint32_t random = first
-    with nogil:
-        for i in range(scores.shape[0] - 1, -1, -1):
-            above += weights[i]
-            while edge + step / 2 <= above and step > 0:
-                edge += step
-                if mean_step < largest:
-                    mean_step = min(max(edge * share_of_above, smallest), largest)
-                random = random * 1664525u + 1013904223u
-                step = mean_step * (0.5 + random / 4294967296.0)
-            if i == 0 or edge > total:
-                edge = total
-            scores[first - 1], weights[first - 1] = scores[i], edge - placed
-            first -= edge > placed
-            placed = edge
+
+cdef inline double take_ties(const floating *scores, Descent *at, floating score) noexcept nogil:
+    """Steps over the top scores that equal `score`, and returns their weight."""
+    cdef double weight = 0
+    while at.end > at.start and scores[at.end - 1] == score:
+        at.end -= 1
+        weight += weight_at(at.weights, at.end)
+    return weight
+
+
+cdef inline floating top_of(const floating *a, const Descent *in_a, const floating *b,
+                            const Descent *in_b) noexcept nogil:
+    if in_a.end == in_a.start:
+        return b[in_b.end - 1]
+    if in_b.end == in_b.start:
+        return a[in_a.end - 1]
+    return max(a[in_a.end - 1], b[in_b.end - 1])
+
+
+cdef inline int64_t merge_run(const floating *a, Descent in_a, const floating *b, Descent in_b,
+                              double share, double share_of_above, floating *to,
+                              double *to_weights, int64_t first) noexcept nogil:
+    """Writes downwards from `first`, and returns where the result starts."""
+    cdef double largest = share * (weight_between(in_a.weights, in_a.start, in_a.end)
+                                   + weight_between(in_b.weights, in_b.start, in_b.end))
+    cdef double above = 0, held = 0, step = 0, weight
+    cdef floating score
+    while in_a.end > in_a.start or in_b.end > in_b.start:
+        score = top_of(a, &in_a, b, &in_b)
+        weight = take_ties(a, &in_a, score) + take_ties(b, &in_b, score)
+        if held == 0 or held + weight > step:  # so a heavy tie stands alone, and stays exact
+            above, held, first = above + held, 0, first - 1
+            step = min(above * share_of_above, largest)
+        if 2 * held <= step:  # the score in the middle of a step stands for it
+            to[first] = score
+        held += weight
+        to_weights[first] = held
     return first
 
 
-def areas(const floating[::1] negatives, const double[::1] negative_weights,
-          const floating[::1] positives, const double[::1] positive_weights):
-    """The area under the ROC curve and the average precision, from ascending scores."""
-    cdef const double *of_negatives = address(negative_weights)
-    cdef const double *of_positives = address(positive_weights)
-    cdef int64_t i = positives.shape[0] - 1, j = negatives.shape[0] - 1
-    cdef double false = 0, true = 0, inverted = 0, precisions = 0, before, tied
-    cdef floating score
-    if i < 0 or j < 0 or positives[i] != positives[i] or negatives[j] != negatives[j]:
-        return NAN, NAN
+def merge(const floating[::1] a, const double[::1] a_weights, const int64_t[::1] a_bounds,
+          const floating[::1] b, const double[::1] b_weights, const int64_t[::1] b_bounds,
+          double quota):
+    """Sorted runs, pair by pair, as one run with one weighted entry for each distinct score.
+
+    A pair with more entries than `quota` is thinned: neighbours become one entry, of at most
+    1 / quota of the weight. Steps are finer near the top, where precision is decided.
+    """
+    cdef int64_t run, entries, count = a.shape[0] + b.shape[0]
+    scores, weights = np.empty(count + 1, np.asarray(a).dtype), np.empty(count + 1)
+    bounds = np.full(a_bounds.shape[0], count, np.int64)
+    cdef floating[::1] to = scores
+    cdef double[::1] to_weights = weights
+    cdef int64_t[::1] starts = bounds
+    cdef Descent in_a = Descent(address(a_weights), 0, 0), in_b = Descent(address(b_weights), 0, 0)
+    cdef double share_of_above = min(16 / quota, 1 / sqrt(quota))
     with nogil:
-        while i >= 0:
-            score, tied = positives[i], weight_at(of_positives, i)
-            i -= 1
-            while i >= 0 and positives[i] == score:
-                tied += weight_at(of_positives, i)
-                i -= 1
-            while j >= 0 and negatives[j] > score:
-                false += weight_at(of_negatives, j)
-                j -= 1
-            before = false
-            while j >= 0 and negatives[j] == score:
-                false += weight_at(of_negatives, j)
-                j -= 1
-            true += tied
-            inverted += tied * (before + false)
-            precisions += tied * (true / (true + false))
-        while j >= 0:
-            false += weight_at(of_negatives, j)
-            j -= 1
-    return 1 - inverted / true / false / 2, precisions / true
+        for run in range(starts.shape[0] - 2, -1, -1):
+            in_a.start, in_a.end = a_bounds[run], a_bounds[run + 1]
+            in_b.start, in_b.end = b_bounds[run], b_bounds[run + 1]
+            entries = in_a.end - in_a.start + in_b.end - in_b.start
+            starts[run] = merge_run(&a[0], in_a, &b[0], in_b, 1 / quota if entries > quota else 0,
+                                    share_of_above, &to[0], &to_weights[0], starts[run + 1])
+    first = bounds[0]
+    return scores[first:count], weights[first:count], bounds - first
+
+
+def areas(const floating[::1] scores, const double[::1] weights, const int64_t[::1] bounds):
+    """Each cell's area under the ROC curve, and its average precision, from sorted runs."""
+    results = np.empty((2, bounds.shape[0] // 2))
+    cdef double[:, ::1] to = results
+    cdef const double *of = address(weights)
+    cdef Descent negatives = Descent(of, 0, 0), positives = Descent(of, 0, 0)
+    cdef double false, true, inverted, precisions, before, tied, all_false, unit
+    cdef floating score
+    cdef int64_t cell
+    with nogil:
+        for cell in range(to.shape[1]):
+            negatives.start, negatives.end = bounds[2 * cell], bounds[2 * cell + 1]
+            positives.start, positives.end = bounds[2 * cell + 1], bounds[2 * cell + 2]
+            all_false = weight_between(of, negatives.start, negatives.end)
+            unit = ldexp(1, -ilogb(all_false) - 2) if all_false else 1  # keeps products in range
+            false = true = inverted = precisions = 0
+            while positives.end > positives.start:
+                score = scores[positives.end - 1]
+                tied = take_ties(&scores[0], &positives, score)
+                while negatives.end > negatives.start and scores[negatives.end - 1] > score:
+                    negatives.end -= 1
+                    false += weight_at(of, negatives.end)
+                before = false
+                false += take_ties(&scores[0], &negatives, score)
+                true += tied
+                inverted += tied * (before * unit + false * unit)
+                if tied:
+                    precisions += tied * (true / (true + false))
+            to[0, cell] = max(1 - inverted / true / (all_false * unit) / 2, 0)
+            to[1, cell] = precisions / true
+            if not (true and all_false):
+                to[0, cell] = NAN
+    return results
+
+
+def curve(const floating[::1] scores, const double[::1] weights, const int64_t[::1] bounds):
+    """One cell's distinct scores, falling, and the negative and positive weight at or above each."""
+    cdef int64_t count = 0, room = bounds[2] - bounds[0]
+    distinct, sums = np.empty(room, np.asarray(scores).dtype), np.empty((2, room))
+    cdef floating[::1] to = distinct
+    cdef double[:, ::1] to_sums = sums
+    cdef Descent negatives = Descent(address(weights), bounds[0], bounds[1])
+    cdef Descent positives = Descent(address(weights), bounds[1], bounds[2])
+    cdef double false = 0, true = 0
+    with nogil:
+        while negatives.end > negatives.start or positives.end > positives.start:
+            to[count] = top_of(&scores[0], &negatives, &scores[0], &positives)
+            false += take_ties(&scores[0], &negatives, to[count])
+            true += take_ties(&scores[0], &positives, to[count])
+            to_sums[0, count], to_sums[1, count] = false, true
+            count += 1
+    return distinct[:count], sums[0, :count], sums[1, :count]
+
+
+def spread(const floating[::1] scores, const double[::1] weights, const int64_t[::1] bounds,
+           const floating[::1] knots):
+    """Each run's weight at ascending knots. A score shares its own between the two around it."""
+    cdef int64_t run, i, low, size, count = knots.shape[0]
+    table = np.zeros((bounds.shape[0] - 1, count + 1))
+    cdef double[:, ::1] to = table
+    cdef const double *of = address(weights)
+    cdef double upper
+    with nogil:
+        for run in range(to.shape[0]):
+            for i in range(bounds[run], bounds[run + 1]):
+                low, size = 0, count
+                while size > 1:  # a search without a branch to mispredict
+                    low += (size >> 1) * (knots[low + (size >> 1)] <= scores[i])
+                    size -= size >> 1
+                upper = (scores[i] - knots[low]) / (knots[min(low + 1, count - 1)] - knots[low])
+                upper = max(upper, 0) if isfinite(upper) else 0
+                to[run, low] += weight_at(of, i) * (1 - upper)
+                to[run, low + 1] += weight_at(of, i) * upper
+    return table[:, :count]

@@ -3,20 +3,18 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from .._base.domains import (
     CLASS_TARGET,
     NON_NEGATIVE,
     Argument,
 )
-from .._base.types import Array, Input, Reduction
-from .._binding.arrays import as_array, detached
+from .._base.types import Input, Reduction
+from .._binding.arrays import detached
 from .._binding.kernel import Kernel
 from .._binding.options import number
-from .._binding.total import Total
+from .._sources.linear import LinearLogits
+from .blocks import BlockedCall
 from .declaration import Accuracy, declare_loss, reducing
-from .linear import Index, LinearLogits, map_blocks, per_sample
 
 _TARGET = Argument("target", CLASS_TARGET)
 _FROM_LOGITS = Kernel(
@@ -40,7 +38,7 @@ _FROM_PROBS = Kernel(
 )
 
 
-@declare_loss(_FROM_LOGITS)
+@declare_loss(_FROM_LOGITS, takes_lazy_logits=True)
 def cross_entropy(
     logits: Input,
     target: Input,
@@ -63,17 +61,7 @@ def cross_entropy(
     0.407606
     """
     if type(logits) is LinearLogits:
-        logits.check_axis(axis)
-        return _by_blocks(
-            logits,
-            target,
-            sample_weight,
-            reduction,
-            class_weight=class_weight,
-            ignore_index=ignore_index,
-            label_smoothing=label_smoothing,
-            temperature=temperature,
-        )
+        return BlockedCall("cross_entropy", locals()).value()
     return _FROM_LOGITS.class_loss(
         logits,
         target,
@@ -87,58 +75,6 @@ def cross_entropy(
     )
 
 
-def row_weights(
-    logits: LinearLogits,
-    targets: Array,
-    sample_weight: Input | None,
-    reduction: Any,
-    ignore_index: int,
-    class_weight: Input | None = None,
-) -> Array:
-    """What each row counts for. It refuses a bad label or reduction before the long wait."""
-    if reduction is not Total:
-        nll_loss([0.0, 0.0], 0, reduction=reduction)
-    has_labels = targets.shape != logits.shape
-    weights = _FROM_LOG_PROBS.class_loss(
-        np.broadcast_to(-1.0, logits.shape),  # where each loss is its weight
-        targets if has_labels else np.broadcast_to(0, logits.shape[:-1]),
-        axis=-1,
-        class_weight=class_weight if has_labels else None,
-        ignore_index=ignore_index if has_labels else None,
-        sample_weight=sample_weight,
-        reduction="none",
-    )
-    return np.asarray(weights)
-
-
-def _by_blocks(
-    logits: LinearLogits, target: Input, sample_weight: Input | None, reduction: Any, **options: Any
-) -> Any:
-    if logits.ndim == 1:
-        loss = _by_blocks(
-            logits[None], as_array(target, "target")[None], sample_weight, reduction, **options
-        )
-        return loss[0] if reduction == "none" else loss
-    targets = as_array(target, "target")
-    weights = row_weights(logits, targets, sample_weight, reduction, options["ignore_index"])
-
-    def of_block(index: Index, rows: list[Array]) -> Any:
-        each = "none" if reduction == "none" else Total
-        return _FROM_LOGITS.class_loss(
-            rows[0],
-            targets[index],
-            axis=-1,
-            sample_weight=weights[index],
-            reduction=each,
-            **options,
-        )
-
-    if reduction == "none":
-        return per_sample(lambda *block: [of_block(*block)], [logits], weights, [0])[0]
-    total = sum((each for _, each in map_blocks(of_block, [logits], weights)), Total())
-    return total if reduction is Total else getattr(total, reduction)()
-
-
 @reducing
 def linear_cross_entropy(
     features: Input,
@@ -146,6 +82,7 @@ def linear_cross_entropy(
     target: Input,
     *,
     bias: Input | None = None,
+    softcap: float | None = None,
     axis: int = -1,
     class_weight: Input | None = None,
     ignore_index: int = -100,
@@ -154,13 +91,13 @@ def linear_cross_entropy(
     sample_weight: Input | None = None,
     reduction: Reduction = "mean",
 ) -> Any:
-    """`cross_entropy(LinearLogits(features, weight, bias), target, ...)`.
+    """`cross_entropy(LinearLogits(features, weight, bias, softcap=softcap), target, ...)`.
 
     >>> print(linear_cross_entropy([[1.0]], [[1.0], [2.0], [3.0]], [2]).round(6))
     0.407606
     """
     return cross_entropy(
-        LinearLogits(features, weight, bias),
+        LinearLogits(detached(features), detached(weight), detached(bias), softcap=softcap),
         detached(target),
         axis=axis,
         class_weight=detached(class_weight),

@@ -36,6 +36,7 @@ class Declaration:
     finish: Callable[[Total], np.float64] | None = None  # if the function has no `reduction`
     combine: Callable[[Options], tuple[Callable[..., Any], Options]] | None = None  # parts of rows
     broadcasts: bool = False
+    takes_lazy_logits: bool = False  # and then hands them to `BlockedCall`
 
     @property
     def name(self) -> str:

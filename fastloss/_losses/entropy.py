@@ -8,6 +8,8 @@ from .._base.domains import (
 )
 from .._base.types import Input, Reduction
 from .._binding.kernel import Kernel
+from .._sources.linear import LinearLogits
+from .blocks import BlockedCall
 from .declaration import Accuracy, declare_loss
 
 _FROM_PROBS = Kernel("entropy", Argument("p", NON_NEGATIVE))
@@ -28,7 +30,7 @@ def entropy(
     return _FROM_PROBS.row_loss(p, axis=axis, sample_weight=sample_weight, reduction=reduction)
 
 
-@declare_loss(_FROM_LOGITS, gradient_accuracy=Accuracy.OF_OPERANDS)
+@declare_loss(_FROM_LOGITS, takes_lazy_logits=True, gradient_accuracy=Accuracy.OF_OPERANDS)
 def entropy_with_logits(
     logits: Input,
     *,
@@ -42,6 +44,8 @@ def entropy_with_logits(
     >>> print(entropy_with_logits([3.0, 3.0]).round(6))
     0.693147
     """
+    if type(logits) is LinearLogits:
+        return BlockedCall("entropy_with_logits", locals()).value()
     return _FROM_LOGITS.row_loss(
         logits, axis=axis, temperature=temperature, sample_weight=sample_weight, reduction=reduction
     )

@@ -7,6 +7,8 @@ from .._base.domains import BINARY_TARGET, CLASS_INDEX, Argument
 from .._base.types import Input, Reduction
 from .._binding.kernel import Kernel
 from .._binding.options import number
+from .._sources.linear import LinearLogits
+from .blocks import BlockedCall
 from .declaration import declare_loss
 from .norms import needs_float64
 
@@ -25,7 +27,7 @@ def _exponent(gamma: float) -> dict[str, Any]:
     return {"order": order, "in_float64": order > 1 and needs_float64(order)}
 
 
-@declare_loss(_FOCAL)
+@declare_loss(_FOCAL, takes_lazy_logits=True)
 def focal_loss(
     logits: Input,
     target: Input,
@@ -44,6 +46,8 @@ def focal_loss(
     >>> print(focal_loss([[0.0, 0.0]], [1]).round(6))
     0.173287
     """
+    if type(logits) is LinearLogits:
+        return BlockedCall("focal_loss", locals()).value()
     return _FOCAL.class_loss(
         logits,
         target,

@@ -11,6 +11,8 @@ from .._base.domains import (
 from .._base.types import Input, Reduction
 from .._binding.kernel import Kernel
 from .._binding.options import number
+from .._sources.linear import LinearLogits
+from .blocks import BlockedCall
 from .declaration import Accuracy, declare_loss
 
 _BINARY = Kernel("hinge", "scores", Argument("target", SIDE))
@@ -28,7 +30,10 @@ _LARGEST = sys.float_info.max
 
 
 @declare_loss(
-    _MULTICLASS["sum"], accuracy=Accuracy.OF_OPERANDS, gradient_accuracy=Accuracy.OF_OPERANDS
+    _MULTICLASS["sum"],
+    takes_lazy_logits=True,
+    accuracy=Accuracy.OF_OPERANDS,
+    gradient_accuracy=Accuracy.OF_OPERANDS,
 )
 def multiclass_hinge_loss(
     scores: Input,
@@ -50,6 +55,8 @@ def multiclass_hinge_loss(
     >>> print(multiclass_hinge_loss([[13, -7, 11]], [0], margin=10))
     8.0
     """
+    if type(scores) is LinearLogits:
+        return BlockedCall("multiclass_hinge_loss", locals()).value()
     if variant not in ("sum", "max"):
         raise ValueError(f"variant is {variant!r}; expected 'sum' or 'max'")
     margin = number("margin", margin, 0, _LARGEST)

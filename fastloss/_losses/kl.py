@@ -9,6 +9,8 @@ from .._base.domains import (
 from .._base.types import Input, Reduction
 from .._binding.kernel import Kernel
 from .._binding.options import number
+from .._sources.linear import LinearLogits
+from .blocks import BlockedCall
 from .declaration import Accuracy, declare_loss
 
 _BINARY_LOGITS = "binary_cross_entropy_with_logits, or rows such as np.stack([0 * p, p], -1)"
@@ -54,6 +56,7 @@ def kl_divergence(
 @declare_loss(
     _FROM_LOGITS,
     differentiable=["p", "q"],
+    takes_lazy_logits=True,
     accuracy=Accuracy.OF_DIVERGENCE,
     gradient_accuracy=Accuracy.OF_OPERANDS,
 )
@@ -73,6 +76,8 @@ def kl_divergence_with_logits(
     >>> print(f"{kl_divergence_with_logits([0.0, 0.0], [0.0, 1e-6]):.4g}")
     1.25e-13
     """
+    if type(p) is LinearLogits or type(q) is LinearLogits:
+        return BlockedCall("kl_divergence_with_logits", locals()).value()
     return _FROM_LOGITS.row_loss(
         p, q, axis=axis, temperature=temperature, sample_weight=sample_weight, reduction=reduction
     )
@@ -91,6 +96,7 @@ _JENSEN_SHANNON = Kernel(
 @declare_loss(
     _JENSEN_SHANNON,
     differentiable=["p", "q"],
+    takes_lazy_logits=True,
     accuracy=Accuracy.OF_DIVERGENCE,
     gradient_accuracy=Accuracy.OF_OPERANDS,
 )
@@ -111,6 +117,8 @@ def js_divergence_with_logits(
     >>> print(js_divergence_with_logits([0.0, -99.0], [-99.0, 0.0]).round(6))  # log 2
     0.693147
     """
+    if type(p) is LinearLogits or type(q) is LinearLogits:
+        return BlockedCall("js_divergence_with_logits", locals()).value()
     beta = number("beta", beta)
     if not 0 < beta < 1:
         raise ValueError(f"beta is {beta}; expected a number above 0 and below 1")

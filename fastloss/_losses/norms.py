@@ -9,6 +9,7 @@ from typing import Any, Literal, overload
 import numpy as np
 
 from .._base.arrays import overwrites, result_dtype
+from .._base.frames import check_same_order
 from .._base.slices import sample_slices
 from .._base.types import Array, Axes, Input, Options
 from .._binding.arrays import as_array, as_output
@@ -102,6 +103,8 @@ def distance(a: Input, b: Input, ord: float = 2, axis: Axes = -1, *, keepdims: b
 def between(of_rows: RowDistance, a: Input, b: Input, axis: Axes, keepdims: bool) -> Any:
     """A distance whose arrays broadcast, from one whose arrays do not."""
     first, second = as_array(value_of(a), "a"), as_array(b, "b")
+    if second is not b:
+        check_same_order(("a", "b"), value_of(a), b)
     if first.shape == second.shape:
         return of_rows(a if isinstance(a, Variable) else first, second, keepdims)
     try:

@@ -5,6 +5,8 @@ from typing import Any, Literal
 import numpy as np
 
 from .._base.arrays import result_dtype
+from .._base.frames import check_same_order
+from .._base.slices import sample_slices
 from .._base.types import Array, Axes, Input
 from .._binding.arrays import as_array
 from .._binding.kernel import Kernel
@@ -15,6 +17,7 @@ from .norms import between, distance
 
 _COSINE = Kernel("cosine_distance", "a", "b", shares_scale=True)
 _FLOAT64 = np.dtype(np.float64)
+_STRIP, _PART = 256, 1 << 17  # rows and distances at a time
 
 
 @declare(_COSINE, differentiable=["a"], gradient_accuracy=Accuracy.OF_OPERANDS, broadcasts=True)
@@ -45,6 +48,7 @@ def cdist(a: Input, b: Input, metric: float | Literal["cosine"] = 2) -> Array:
         raise ValueError(
             f"a has shape {first.shape} and b has shape {second.shape}; expected (M, D) and (N, D)"
         )
+    check_same_order(("a", "b"), a, b)
     if not isinstance(metric, str):
         metric = number("metric", metric)
     elif metric != "cosine":
@@ -53,9 +57,15 @@ def cdist(a: Input, b: Input, metric: float | Literal["cosine"] = 2) -> Array:
     if metric in (1, 2, "cosine") and first.size and second.size:
         dtype = result_dtype(first, second)
         has_wide_integers = any(x.dtype.kind in "iu" and x.itemsize >= 4 for x in (first, second))
-        for compute in dict.fromkeys([_FLOAT64 if has_wide_integers else dtype, _FLOAT64]):
-            if (found := _in_blocks(first, second, metric, compute)) is not None:
-                return found.astype(dtype, copy=False)
+        found = (
+            None
+            if has_wide_integers and dtype != _FLOAT64
+            else _in_blocks(first, second, metric, dtype)
+        )
+        if found is None and dtype != _FLOAT64:
+            found = _by_way_of_float64(first, second, metric)
+        if found is not None:
+            return found
     if isinstance(metric, str):
         return np.asarray(cosine_distance(first[:, None], second))
     return np.asarray(distance(first[:, None], second, metric))
@@ -70,6 +80,19 @@ def _in_blocks(a: Array, b: Array, metric: float | str, dtype: np.dtype[Any]) ->
     if any((np.isinf(each) | ((each > 0) & (each < tiny))).any() for each in lengths):
         return None
     return all_pairs(a, b, metric, dtype, lengths[0], lengths[1])
+
+
+def _by_way_of_float64(a: Array, b: Array, metric: float | str) -> Array | None:
+    """A float32 result, a little at a time."""
+    out = np.empty((len(a), len(b)), np.float32)
+    for first in range(0, len(a), _STRIP):
+        rows = slice(first, first + _STRIP)
+        for (columns,) in sample_slices((len(b),), (), _PART // len(a[rows])):
+            if (found := _in_blocks(a[rows], b[columns], metric, _FLOAT64)) is None:
+                return None
+            with np.errstate(over="ignore"):
+                out[rows, columns] = found
+    return out
 
 
 def _lengths_of(rows: Array, dtype: np.dtype[Any]) -> Array:

@@ -11,7 +11,10 @@ from .._base.types import Array, Input
 from .._binding.arrays import as_array
 from .._binding.kernel import Kernel
 from .._binding.options import axis_index, integer, positive
-from .linear import Index, LinearLogits, per_sample
+from .._sources.rows import Rows, classes_last, map_rows, rows_of
+from .cross_entropy import cross_entropy
+from .gradients import value_and_grad
+from .softmax import softmax
 
 _NORMALIZER = Kernel("log_normalizer", "logits")
 
@@ -24,14 +27,10 @@ class TopK(NamedTuple):
     rest: Array
 
 
-def _rows_of(logits: Input, axis: int) -> tuple[Any, int]:
+def _rows_of(logits: object, axis: int) -> tuple[Rows, int]:
     """With the classes last; and where those were."""
-    if isinstance(logits, LinearLogits):
-        logits.check_axis(axis)
-        return logits, logits.ndim - 1
-    array = as_array(logits, "logits")
-    axis = axis_index(axis, array.ndim)
-    return np.moveaxis(array, axis, -1), axis
+    rows = rows_of(logits, "logits")
+    return classes_last(rows, axis), axis_index(axis, rows.ndim)
 
 
 def _at_classes(rows: Array, classes: Array, kept: Array, temperature: float) -> Array:
@@ -52,6 +51,73 @@ def _at_classes(rows: Array, classes: Array, kept: Array, temperature: float) ->
         return np.asarray(np.where(kept, values, 0), log_sum.dtype)
 
 
+class Picks(NamedTuple):
+    """Rows with their classes last, and the classes that are picked from each."""
+
+    rows: Rows
+    axis: int  # where the classes were
+    classes: Array
+    kept: Array
+    is_single: bool  # the index has no axis for them
+
+    @staticmethod
+    def of(logits: object, index: object, axis: int, ignore_index: int) -> Picks:
+        (rows, axis), given = _rows_of(logits, axis), as_array(index, "index")
+        width = rows.shape[-1]
+        shape, is_single = (*rows.shape[:axis], width, *rows.shape[axis:-1]), given.ndim < rows.ndim
+        if width == 1:
+            raise single_class("logits", shape, axis, "log_sigmoid")
+        if given.dtype.kind in "fV" and given.itemsize <= 4:
+            check_label_type(given.dtype, width)
+        try:
+            indices = widen(given)[..., None] if is_single else np.moveaxis(widen(given), axis, -1)
+            if indices.ndim != rows.ndim or (is_single and given.shape != rows.shape[:-1]):
+                raise ValueError
+            indices = np.broadcast_to(indices, rows.shape[:-1] + indices.shape[-1:])
+        except ValueError:
+            expected = f"{without_axis(shape, axis)}, or that with any size on axis {axis}"
+            raise shape_mismatch(("logits", "index"), shape, given.shape, expected) from None
+
+        ignored = np.float64(
+            np.nan if ignore_index is None else integer("ignore_index", ignore_index)
+        )
+        kept = indices != ignored
+        with np.errstate(invalid="ignore"):
+            classes = np.where(kept, indices, 0).astype(np.intp, copy=False)
+        if (kept & ((classes != indices) | (classes < 0) | (classes >= width))).any():
+            raise search("index", given, class_index(width), [(given, ignored)]) or ValueError
+
+        return Picks(rows, axis, classes, kept, is_single)
+
+    def pulls(self, upstream: Array) -> Array:
+        """What the gradient of each pick is multiplied by."""
+        lined_up = upstream[..., None] if self.is_single else np.moveaxis(upstream, self.axis, -1)
+        return np.where(self.kept, lined_up, 0)
+
+
+def log_probs_gradient(
+    rows: Array, classes: Array, pulls: Array, temperature: float, out: Array | None = None
+) -> Array:
+    """Of Σ pulls·log_probs, with the classes last."""
+    if classes.shape[-1] == 1:  # that kernel keeps the digits of p - 1
+        weights = np.where(np.isfinite(pulls), np.abs(pulls), 1)
+        _, slopes = value_and_grad(cross_entropy, out=out)(
+            rows,
+            classes[..., 0],
+            temperature=temperature,
+            sample_weight=weights[..., 0],
+            reduction="none",
+        )
+        slopes *= np.where(weights > 0, -pulls / weights, 0).astype(slopes.dtype)
+        return slopes
+    slopes, pulls = softmax(rows, temperature=temperature, out=out), pulls / temperature
+    slopes *= -pulls.sum(-1, keepdims=True).astype(slopes.dtype)
+    slopes[~pulls.any(-1)] = 0  # whatever such a row holds
+    samples = np.indices(classes.shape, sparse=True)[:-1]
+    np.add.at(slopes, (*samples, classes), pulls)
+    return slopes
+
+
 def log_probs(
     logits: Input,
     index: Input,
@@ -68,37 +134,14 @@ def log_probs(
     >>> log_probs([[0.0, 0.0], [5.0, 0.0]], [1, -100])
     array([-0.69314718,  0.        ])
     """
-    (rows, axis), given = _rows_of(logits, axis), as_array(index, "index")
-    temperature, width = positive("temperature", temperature), rows.shape[-1]
-    shape, is_single = (*rows.shape[:axis], width, *rows.shape[axis:-1]), given.ndim < rows.ndim
-    if width == 1:
-        raise single_class("logits", shape, axis, "log_sigmoid")
-    if given.dtype.kind in "fV" and given.itemsize <= 4:
-        check_label_type(given.dtype, width)
-    try:
-        indices = widen(given)[..., None] if is_single else np.moveaxis(widen(given), axis, -1)
-        if indices.ndim != rows.ndim or (is_single and given.shape != rows.shape[:-1]):
-            raise ValueError
-        indices = np.broadcast_to(indices, rows.shape[:-1] + indices.shape[-1:])
-    except ValueError:
-        expected = f"{without_axis(shape, axis)}, or that with any size on axis {axis}"
-        raise shape_mismatch(("logits", "index"), shape, given.shape, expected) from None
+    picks = Picks.of(logits, index, axis, ignore_index)
+    temperature = positive("temperature", temperature)
 
-    ignored = np.float64(np.nan if ignore_index is None else integer("ignore_index", ignore_index))
-    kept = indices != ignored
-    with np.errstate(invalid="ignore"):
-        classes = np.where(kept, indices, 0).astype(np.intp, copy=False)
-    if (kept & ((classes != indices) | (classes < 0) | (classes >= width))).any():
-        raise search("index", given, class_index(width), [(given, ignored)]) or ValueError
+    def of_block(at: Any, block: list[Array], counted: Array | None) -> list[Array]:
+        return [_at_classes(block[0], picks.classes[at], picks.kept[at], temperature)]
 
-    def of_block(at: Index, block: list[Array]) -> list[Array]:
-        return [_at_classes(block[0], classes[None][at], kept[None][at], temperature)]
-
-    if isinstance(rows, LinearLogits):
-        values = per_sample(of_block, [rows[None]], kept[None].any(-1), [0])[0][0]
-    else:
-        values = _at_classes(rows, classes, kept, temperature)
-    result: Array = values[..., 0][()] if is_single else np.moveaxis(values, -1, axis)
+    (values,) = map_rows(of_block, [picks.rows], picks.kept.any(-1), [0])
+    result: Array = values[..., 0][()] if picks.is_single else np.moveaxis(values, -1, picks.axis)
     return result
 
 
@@ -115,14 +158,8 @@ def top_k(logits: Input, k: int, *, axis: int = -1, temperature: float = 1.0) ->
     if not 1 <= integer("k", k) <= rows.shape[-1]:
         raise ValueError(f"k is {k}; expected from 1 to the {rows.shape[-1]} classes")
 
-    def of_block(_: Index, block: list[Array]) -> list[Array]:
+    def of_block(_: Any, block: list[Array], counted: Array | None) -> list[Array]:
         return _NORMALIZER.top_k(block[0], k, temperature=temperature)
 
-    if isinstance(rows, LinearLogits):
-        every_row = np.ones((1, *rows.shape[:-1]), bool)
-        index, log_prob, rest = (
-            x[0] for x in per_sample(of_block, [rows[None]], every_row, [0] * 3)
-        )
-    else:
-        index, log_prob, rest = of_block((), [rows])
+    index, log_prob, rest = map_rows(of_block, [rows], None, [0] * 3)
     return TopK(np.moveaxis(index, -1, axis), np.moveaxis(log_prob, -1, axis), rest[()])

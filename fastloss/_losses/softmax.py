@@ -3,8 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from .._base.types import Array, Axes, Input, Options
 from .._binding.kernel import Kernel
+from .._sources.linear import LinearLogits
+from .._sources.rows import classes_last, map_rows, rows_of
 from .declaration import Accuracy, declare
 
 LOG_SOFTMAX = Kernel("log_softmax", "x")
@@ -47,4 +51,13 @@ def logsumexp(x: Input, axis: Axes = -1, *, keepdims: bool = False) -> Any:
     >>> logsumexp([[1000.0, 1000.0]])
     array([1000.69314718])
     """
+    if type(x) is LinearLogits:
+        return _lazy_logsumexp(x, axis, keepdims)
     return LOGSUMEXP.reduce_rows(x, axis=axis, keepdims=keepdims)
+
+
+def _lazy_logsumexp(x: LinearLogits, axis: Any, keepdims: bool) -> Any:
+    def of_block(_: Any, block: list[Array], counted: Array | None) -> list[Array]:
+        return [np.asarray(LOGSUMEXP.reduce_rows(block[0], axis=-1, keepdims=keepdims))]
+
+    return map_rows(of_block, [classes_last(rows_of(x, "x"), axis)], None, [0])[0][()]

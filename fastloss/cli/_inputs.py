@@ -1,25 +1,24 @@
 """Feeds what the command line names to a report, in batches whose rows line up."""
 
+import contextlib
 import itertools
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from .._base.arrays import first_position
-from .._base.errors import BadValueError
+from .._base.errors import BadValueError, for_command_line
 from .._base.extras import require
-from ..evaluation import open_logits
-from ._files import open_array, split
-from ._tables import SUFFIXES, Columns, Table
+from .._sources import spellings
+from .._sources.columns import side_by_side
+from .._sources.files import open_array, split
+from .._sources.saved import open_logits
+from .._sources.tables import Columns, Reading, Table, is_table
 
-BATCH_VALUES = 1 << 21  # of the columns that are read from tables
+BATCH_VALUES = 1 << 22  # of the columns that are read from tables
 
-Batch = dict[str, Any]
-
-
-def _bar(**options: Any) -> Any:
-    return require("tqdm", "progress").tqdm(leave=False, **options)
+type Batch = dict[str, Any]
 
 
 def can_show_progress() -> bool:
@@ -33,85 +32,111 @@ def can_show_progress() -> bool:
 class Inputs:
     """The arrays, columns and folders of one command, by their role in the report."""
 
-    def __init__(self, arguments: dict[str, str | None], has_named_classes: bool) -> None:
-        self.arguments = {role: text for role, text in arguments.items() if text is not None}
-        self.arrays: Batch = {}
-        self.columns: dict[str, Columns] = {}
+    def __init__(
+        self, arguments: Mapping[str, str | list[str] | None], labels: Sequence[str]
+    ) -> None:
+        """Text in the roles of `labels` is read as labels, and in the others as numbers."""
+        self.arguments: dict[str, str] = {}
+        self.arrays: list[tuple[str, str, Any]] = []
+        self.columns: list[tuple[str, Columns]] = []
         self.folders: dict[str, Sequence[Any]] = {}
         self.tables: dict[Path, Table] = {}
-        for role, text in self.arguments.items():
-            if Path(text).is_dir():
-                self.folders[role] = open_logits(text)
-                continue
-            path, name = split(text)
-            if not path.name.lower().endswith(SUFFIXES):
-                array = open_array(path, name)
-                self.arrays[role] = (
-                    array.astype(str) if role == "target" and has_named_classes else array
-                )
-                continue
-            if path not in self.tables:
-                self.tables[path] = Table(path)
-            as_numbers = None if role == "target" and has_named_classes else role != "groups"
-            self.columns[role] = self.tables[path].select(name, as_numbers)
+        self.first: Path | None = None
+        for role, given in arguments.items():
+            for text in [given] if isinstance(given, str) else given or []:
+                reading: Reading = "labels" if role in labels else "numbers"
+                self._open(role, text, "names" if role in ("groups", "cluster") else reading)
         if self.folders and self.tables:
             raise ValueError("a folder of saved logits cannot be combined with a table")
 
-    def feed(self, update: Callable[..., None]) -> None:
+    def _open(self, role: str, text: str, reading: Reading) -> None:
+        self.arguments[role] = text
+        path, name = split(text, self.first)
+        self.first = self.first or path
+        if is_table(path):
+            if path not in self.tables:
+                self.tables[path] = Table(path)
+            self.columns.append((role, self.tables[path].select(name, reading)))
+        elif path.is_dir():
+            if (
+                name
+                or reading == "names"
+                or role in ("target", "mask", "attention_mask", "sample_weight")
+            ):
+                raise ValueError(
+                    f"{text}: a folder of saved logits gives predictions, and brings its own labels"
+                )
+            self.folders[role] = open_logits(path)
+        else:
+            array = open_array(path, name)
+            if reading == "labels" and array.dtype.kind in "SU":
+                array = spellings.respelt(array.astype(str), spellings.label_of)
+            self.arrays.append((role, text, array))
+
+    def feed(self, update: Callable[[Batch, bool], None]) -> None:
         """Calls `update(batch, progress)` for each batch."""
         shows_progress = can_show_progress()
         if not (self.tables or self.folders):
-            return update(self.arrays, shows_progress)
-        bar, done = _bar(unit=" rows", unit_scale=True) if shows_progress else None, 0
-        try:
-            for number, (batch, rows) in enumerate(
-                self._of_tables() if self.tables else self._of_folders()
-            ):
-                for role, array in self.arrays.items():
-                    batch[role] = array[done : done + rows]
-                    if len(batch[role]) < rows:
+            return update(
+                _joined([(role, array) for role, _, array in self.arrays]), shows_progress
+            )
+        bar = None
+        if shows_progress:
+            bar = require("tqdm", "progress").tqdm(leave=False, unit=" rows", unit_scale=True)
+        self.done = 0
+        with bar if bar is not None else contextlib.nullcontext(), self._placing_errors():
+            for given, rows in self._of_tables() if self.tables else self._of_folders():
+                for role, text, array in self.arrays:
+                    if not array.ndim or len(array) < self.done + rows:
                         raise ValueError(
-                            f"{self.arguments[role]} has {len(array)} rows, and the others more"
+                            f"{text} has {len(array) if array.ndim else 0} rows, and the others more"
                         )
-                try:
-                    update(batch, False)
-                except ValueError as error:
-                    if self.tables:
-                        raise
-                    raise ValueError(f"in batch {number}: {error}") from None
-                done += rows
+                    given.append((role, array[self.done : self.done + rows]))
+                update(_joined(given), False)
+                self.done += rows
                 if bar is not None:
                     bar.update(rows)
+        for _, text, array in self.arrays:
+            if len(array) != self.done:
+                raise ValueError(f"{text} has {len(array)} rows, and the others {self.done}")
+        if not self.done and self.tables:
+            raise ValueError(f"{next(iter(self.tables))} has no rows")
+
+    @contextlib.contextmanager
+    def _placing_errors(self) -> Iterator[None]:
+        try:
+            yield
         except BadValueError as error:
-            role, (row, *others), complaint = error.args
-            columns = self.columns.get("pred" if role == "logits" else role)
-            if columns is None:
-                raise BadValueError(role, (done + row, *others), complaint) from None
-            raise ValueError(f"{columns.describe((done + row, *others))} {complaint}") from None
-        finally:
-            if bar is not None:
-                bar.close()
-        for role, array in self.arrays.items():
-            if len(array) != done:
-                raise ValueError(
-                    f"{self.arguments[role]} has {len(array)} rows, and the others {done}"
-                )
+            moved, role = (
+                error.moved_by([self.done]),
+                "pred" if error.name == "logits" else error.name,
+            )
+            for own, columns in self.columns:
+                if own == role:
+                    raise ValueError(
+                        f"{columns.describe(moved)} {for_command_line(error.complaint)}"
+                    ) from None
+            raise moved from None
 
-    def _of_tables(self) -> Iterator[tuple[Batch, int]]:
-        size = max(BATCH_VALUES // sum(len(table.expressions) for table in self.tables.values()), 1)
-        for read in itertools.zip_longest(*(table.batches(size) for table in self.tables.values())):
-            lengths = [-1 if each is None else len(each) for each in read]
+    def _of_tables(self) -> Iterator[tuple[list[tuple[str, Any]], int]]:
+        tables, paths = self.tables.values(), list(self.tables)
+        size = max(BATCH_VALUES // sum(len(table.wanted) for table in tables), 1)
+        is_alone = len(tables) == 1 and not self.arrays
+        for read in itertools.zip_longest(*(table.batches(size, is_alone) for table in tables)):
+            lengths = [0 if each is None else len(each) for each in read]
             if min(lengths) != max(lengths):
-                short, long = (list(self.tables)[lengths.index(f(lengths))] for f in (min, max))
+                short, long = paths[lengths.index(min(lengths))], paths[lengths.index(max(lengths))]
                 raise ValueError(f"{short} has fewer rows than {long}")
-            by_path = dict(zip(self.tables, read, strict=True))
-            if lengths[0]:
-                yield (
-                    {role: x.of(by_path[x.table.path], role) for role, x in self.columns.items()},
-                    lengths[0],
-                )
+            by_path, given = dict(zip(paths, read, strict=True)), []
+            for role, columns in self.columns:
+                found = columns.of(by_path[columns.table.path], role)
+                if columns.reading == "numbers" and len(found) > 1:
+                    names = [columns.table.names[place] for place in columns.places]
+                    found = [require("pyarrow", "tables").table(found, names=names)]
+                given += [(role, column) for column in found]
+            yield given, lengths[0]
 
-    def _of_folders(self) -> Iterator[tuple[Batch, int]]:
+    def _of_folders(self) -> Iterator[tuple[list[tuple[str, Any]], int]]:
         (first, batches), *others = self.folders.items()
         for role, folder in others:
             if len(folder) != len(batches):
@@ -123,17 +148,32 @@ class Inputs:
             batch: Batch = {}
             for role, folder in self.folders.items():
                 batch[role], target = folder[number]
-                if target is None:
-                    continue
-                tokens: Any = batch.setdefault("target", target)
-                if tokens.shape != target.shape or (tokens != target).any():
-                    how = (
-                        f"shapes {tokens.shape} and {target.shape}"
-                        if tokens.shape != target.shape
-                        else f"first at {list(first_position(tokens != target))}"
-                    )
+                if target is not None and (
+                    how := _difference(batch.setdefault("target", target), target)
+                ):
                     raise ValueError(
                         f"batch {number} of {self.arguments[role]} has other tokens than "
                         f"{self.arguments[first]}: {how}"
                     )
-            yield batch, batch[first].shape[0]
+            if "target" in self.arguments:  # labels that are named take the place of the folder's
+                batch.pop("target", None)
+            yield list(batch.items()), batch[first].shape[0]
+
+
+def _difference(tokens: Any, others: Any) -> str:
+    if tokens.shape != others.shape:
+        return f"shapes {tokens.shape} and {others.shape}"
+    return f"first at {list(first_position(tokens != others))}" if (tokens != others).any() else ""
+
+
+def _joined(given: list[tuple[str, Any]]) -> Batch:
+    by_role: dict[str, list[Any]] = {}
+    for role, value in given:
+        by_role.setdefault(role, []).append(value)
+    for role, values in by_role.items():
+        if len(values) > 1 and role not in ("groups", "cluster"):
+            raise ValueError(f"{role} names {len(values)} columns of labels; expected one")
+    return {
+        role: side_by_side(values) if len(values) > 1 else values[0]
+        for role, values in by_role.items()
+    }

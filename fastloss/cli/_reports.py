@@ -1,153 +1,190 @@
 """`fastloss evaluate` and `fastloss compare`."""
 
 import argparse
+import inspect
 import json
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from .._base.arrays import widen
-from .._base.types import Array
-from .._binding.options import axis_index
-from .._losses.linear import LinearLogits
-from ..evaluation import BinaryEvaluation, Comparison, Evaluation, RegressionEvaluation
-from ..evaluation._labels import numbers
-from ..evaluation._report import printable, table, text_of
-from ..evaluation._samples import line_up_elements
-from . import _plots
+from .. import BinaryEvaluation, Comparison, Evaluation, LabelEvaluation, RegressionEvaluation
+from .._sources.columns import first_classes, width_of
+from ..display import page, plots
+from ..display.text import Table, printable
 from ._inputs import Batch, Inputs
 
-# The options that are not for every task.
-_ONLY_FOR = {
-    "classes": ("top_k", "temperature", "axis", "shift", "classes", "vocab_size", "confusion",
-                "bins", "kind", "ignore_index"),
-    "binary": ("baseline", "threshold", "binning", "bins", "kind", "ignore_index"),
-    "regression": ("baseline",),
-}  # fmt: skip
-_OF_ROWS = ("axis", "ignore_index", "temperature", "kind", "shift", "classes")
-MAX_DRAWN = 20_000  # residuals
+TASKS = frozendict(
+    classes=Evaluation,
+    binary=BinaryEvaluation,
+    regression=RegressionEvaluation,
+    labels=LabelEvaluation,
+)
+_ARRAYS = ("target", "baseline", "mask", "attention_mask", "sample_weight", "groups", "cluster")
+_BOUNDS = ("min_precision", "min_recall", "min_specificity")
+# The options that only the command line has, and their tasks. The reports' signatures give the rest.
+_OWN_OPTIONS = {
+    "vocab_size": ["classes"],
+    "per_class": ["classes", "labels"],
+    "best_threshold": ["binary"],
+    **{name: ["binary"] for name in _BOUNDS},
+}
 
 
-def _given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+def _given(arguments: argparse.Namespace, function: Any) -> dict[str, Any]:
+    """The values that the command has for a function's parameters, other than arrays."""
+    names = inspect.signature(function).parameters.keys() - {*_ARRAYS, "pred", "reference"}
     return {name: x for name in names if (x := getattr(arguments, name, None)) is not None}
 
 
-def _first_classes(logits: Any, arguments: argparse.Namespace) -> Any:
-    """Models pad their vocabularies to different sizes."""
-    count = arguments.vocab_size
-    if count is None:
-        return logits
-    logits = logits if isinstance(logits, LinearLogits) else numbers(logits, "logits").values
-    axis = axis_index(-1 if arguments.axis is None else arguments.axis, logits.ndim)
-    if not 2 <= count <= logits.shape[axis]:
-        raise ValueError(f"--vocab-size is {count}; expected from 2 to {logits.shape[axis]}")
-    if not isinstance(logits, LinearLogits):
-        return logits[(slice(None),) * axis + (slice(count),)]
-    bias = None if logits.bias is None else logits.bias[:count]
-    return LinearLogits(logits.features, logits.weight[:count], bias, softcap=logits.softcap)
-
-
-class _Residuals:
-    """A uniform random subset of the samples that count."""
-
-    def __init__(self) -> None:
-        self.kept: Array = np.empty((3, 0))  # a random key, the prediction and the error
-        self.rng = np.random.default_rng(0)
-
-    def add(self, pred: Any, target: Any, mask: Any, sample_weight: Any) -> None:
-        batch = line_up_elements(
-            {"pred": pred, "target": target}, mask=mask, sample_weight=sample_weight, groups=None
+def _refuse_other_options(arguments: argparse.Namespace) -> None:
+    tasks = {name: list(own) for name, own in _OWN_OPTIONS.items()}
+    for task, report in TASKS.items():
+        for name in [
+            *inspect.signature(report).parameters,
+            *inspect.signature(report.update).parameters,
+        ]:
+            tasks.setdefault(name, []).append(task)
+    del tasks["pred"]  # which `evaluate` calls logits
+    if arguments.kind == "scores":
+        tasks["kind"] = ["binary"]
+    for name, own in tasks.items():
+        if getattr(arguments, name, None) is not None and arguments.task not in own:
+            flag = arguments.kind if name == "kind" else name.replace("_", "-")
+            raise ValueError(f"--{flag} does not apply to --task {arguments.task}")
+    if not arguments.best_threshold and any(
+        getattr(arguments, name) is not None for name in _BOUNDS
+    ):
+        raise ValueError(
+            "--min-precision, --min-recall and --min-specificity need --best-threshold"
         )
-        for part in batch.samples.parts():
-            counts = part.counts_at(...)
-            pred, target = (
-                widen(part[name])[counts].astype(np.float64) for name in ("pred", "target")
-            )
-            with np.errstate(all="ignore"):
-                kept = np.hstack([self.kept, [self.rng.random(len(pred)), pred, pred - target]])
-            self.kept = (
-                kept[:, np.argpartition(kept[0], min(MAX_DRAWN, kept.shape[1]) - 1)[:MAX_DRAWN]]
-                if kept.size
-                else kept
-            )
+
+
+def _check_outputs(arguments: argparse.Namespace) -> None:
+    """Before the long wait."""
+    if arguments.plot or arguments.html:
+        formats = plots.formats()
+    if arguments.plot and Path(arguments.plot).suffix[1:].lower() not in formats:
+        raise ValueError(
+            f"--plot {arguments.plot}: expected a picture's name, such as .png, .svg or .pdf"
+        )
+    if arguments.html and Path(arguments.html).suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"--html {arguments.html}: expected a name that ends in .html")
+    for flag, file in (("--plot", arguments.plot), ("--html", arguments.html)):
+        if file and not Path(file).parent.is_dir():
+            raise ValueError(f"{flag} {file}: there is no folder {Path(file).parent}")
+
+
+def _trimmed(rows: Any, role: str, arguments: argparse.Namespace) -> Any:
+    """Models pad their vocabularies to different sizes."""
+    count, axis = arguments.vocab_size, -1 if arguments.axis is None else arguments.axis
+    if count is None:
+        return rows
+    if not 2 <= count <= (width := width_of(rows, axis) or 0):
+        raise ValueError(f"--vocab-size is {count}; expected from 2 to {width}")
+    return first_classes(rows, count, axis, role)
+
+
+def _described(arguments: argparse.Namespace, *roles: str) -> list[tuple[str, str]]:
+    words = {"pred": "predictions", "target": "labels", "sample_weight": "weights"}
+    given = {words.get(role, role): getattr(arguments, role, None) for role in (*roles, *_ARRAYS)}
+    return [(role, x if isinstance(x, str) else ", ".join(x)) for role, x in given.items() if x]
 
 
 def evaluate(arguments: argparse.Namespace) -> None:
-    task = arguments.task
-    for name in _given(arguments, *(x for each in _ONLY_FOR.values() for x in each)):
-        if name not in _ONLY_FOR[task]:
-            option = arguments.kind if name == "kind" else name.replace("_", "-")
-            raise ValueError(f"--{option} does not apply to --task {task}")
-    if arguments.plot:
-        _plots.check(arguments.plot)
-    roles = ("pred", "target", "baseline", "mask", "sample_weight", "groups")
-    inputs = Inputs(
-        {role: getattr(arguments, role) for role in roles}, arguments.classes is not None
-    )
-    make: Any = {
-        "classes": Evaluation,
-        "binary": BinaryEvaluation,
-        "regression": RegressionEvaluation,
-    }[task]
-    evaluation = make(**_given(arguments, "top_k", "bins", "confusion", "threshold", "binning"))
-    residuals = _Residuals()
+    _refuse_other_options(arguments)
+    _check_outputs(arguments)
+    report: Any = TASKS[arguments.task]
+    labels = ["target"] if arguments.classes is not None else []
+    if arguments.task == "labels":
+        labels = ["pred", "target", "baseline"]
+    inputs = Inputs({role: getattr(arguments, role) for role in ("pred", *_ARRAYS)}, labels)
+    evaluation, options = report(**_given(arguments, report)), _given(arguments, report.update)
 
     def update(batch: Batch, progress: bool) -> None:
         if "target" not in batch:
             raise ValueError(f"{arguments.pred} brings no labels; name a file of them after it")
-        pred, target = _first_classes(batch.pop("pred"), arguments), batch.pop("target")
-        evaluation.update(pred, target, **batch, **_given(arguments, *_OF_ROWS), progress=progress)
-        if arguments.plot and task == "regression":
-            residuals.add(pred, target, batch.get("mask"), batch.get("sample_weight"))
-
-    inputs.feed(update)
-    result = evaluation.result()
-    print(json.dumps(result.to_dict()) if arguments.json else result)
-    if arguments.plot and task == "classes":
-        _plots.draw_classes(arguments.plot, result)
-    elif arguments.plot and task == "binary":
-        _plots.draw_binary(arguments.plot, result, *evaluation._curves())
-    elif arguments.plot:
-        _plots.draw_regression(arguments.plot, result, *residuals.kept[1:])
-
-
-def compare(arguments: argparse.Namespace) -> None:
-    if arguments.plot:
-        _plots.check(arguments.plot)
-    files, comparison = arguments.candidates, Comparison()
-    roles = ["candidate"] if len(files) == 1 else [f"candidate {i + 1}" for i in range(len(files))]
-    models = {"reference": arguments.reference} | dict(zip(roles, files, strict=True))
-    inputs = Inputs(models | _given(arguments, "target", "mask"), arguments.classes is not None)
-
-    def update(batch: Batch, progress: bool) -> None:
-        rows = {role: _first_classes(batch[role], arguments) for role in models}
-        shape, axis = rows["reference"].shape, -1 if arguments.axis is None else arguments.axis
-        for role, each in rows.items():
-            if (
-                len(each.shape) == len(shape) > 1
-                and each.shape[axis_index(axis, len(shape))] != shape[axis]
-            ):
-                raise ValueError(
-                    f"{arguments.reference} has {shape[axis]} classes and {models[role]} has "
-                    f"{each.shape[axis]}; if one only pads its vocabulary, pass --vocab-size"
-                )
-        options = _given(arguments, *_OF_ROWS)
-        comparison._update_all(
-            rows, batch.get("target"), mask=batch.get("mask"), progress=progress, **options
+        for role in batch.keys() & {"pred", "baseline"}:
+            batch[role] = _trimmed(batch[role], role, arguments)
+        evaluation.update(
+            batch.pop("pred"), batch.pop("target"), **batch, **options, progress=progress
         )
 
     inputs.feed(update)
-    results = [comparison._result_of(role) for role in roles]
+    result, more, about = evaluation.result(), {}, _described(arguments, "pred")
+    if arguments.best_threshold:
+        bounds = {name: getattr(arguments, name) or 0 for name in _BOUNDS}
+        more["best_threshold"] = result.best_threshold(arguments.best_threshold, **bounds)
+        about.append(
+            (f"best threshold for {arguments.best_threshold}", repr(more["best_threshold"]))
+        )
+    if arguments.plot:
+        result.plot().savefig(arguments.plot)
+    if arguments.html:
+        Path(arguments.html).write_text(result.to_html(about=about), "utf-8")
+    if arguments.json:
+        print(json.dumps(result.to_dict(per_class=bool(arguments.per_class)) | more))
+        return
+    print(result)
+    if arguments.per_class:
+        print(f"\n{result.per_class.to_frame().to_string(index=False)}")
+    for name, value in more.items():
+        print(f"\n{name}  {value!r}")
+
+
+def _side_by_side(names: list[str], results: list[Any]) -> str:
+    columns = [{row[0]: " ".join(row[1:]).strip() for row in x.tables()[0].rows} for x in results]
+    figures = dict.fromkeys(name for column in columns for name in column)
+    rows = [[name, *(column.get(name, "0") for column in columns)] for name in figures]
+    notes = [
+        f"{printable(name)}: {note}"
+        for name, x in zip(names, results, strict=True)
+        if (note := x.tables()[0].note)
+    ]
+    texts = [str(Table("", ["", *map(printable, names)], rows, "\n".join(notes)))]
+    for name, result in zip(names, results, strict=True):
+        texts += [f"{printable(name)}\n{table}" for table in result.tables()[1:]]
+    return "\n\n".join(texts)
+
+
+def compare(arguments: argparse.Namespace) -> None:
+    _check_outputs(arguments)
+    files, comparison = arguments.candidates, Comparison(**_given(arguments, Comparison))
+    numbers = [str(i + 1) for i in range(len(files))]
+    roles = ["candidate"] if len(files) == 1 else [f"candidate {number}" for number in numbers]
+    models = {"reference": arguments.reference} | dict(zip(roles, files, strict=True))
+    others = {role: getattr(arguments, role, None) for role in _ARRAYS}
+    inputs = Inputs(models | others, ["target"] if arguments.classes is not None else [])
+    options, axis = (
+        _given(arguments, Comparison.update),
+        -1 if arguments.axis is None else arguments.axis,
+    )
+
+    def update(batch: Batch, progress: bool) -> None:
+        reference, *rows = [_trimmed(batch.pop(role), role, arguments) for role in models]
+        for file, each in zip(files, rows, strict=True):
+            widths = width_of(reference, axis), width_of(each, axis)
+            if (
+                all(widths)
+                and widths[0] != widths[1]
+                and getattr(each, "ndim", 0) == getattr(reference, "ndim", 0)
+            ):
+                raise ValueError(
+                    f"{arguments.reference} has {widths[0]} classes and {file} has {widths[1]}; if one "
+                    "only pads its vocabulary, pass --vocab-size"
+                )
+        candidate = rows[0] if len(files) == 1 else dict(zip(numbers, rows, strict=True))
+        comparison.update(reference, candidate, **batch, **options, progress=progress)
+
+    inputs.feed(update)
+    results = [comparison.result()] if len(files) == 1 else [comparison.result(x) for x in numbers]
+    named = list(zip(files, results, strict=True))
+    if arguments.plot:
+        plots.plot_comparisons(named).savefig(arguments.plot)
+    if arguments.html:
+        about = _described(arguments, "reference", "candidates")
+        Path(arguments.html).write_text(page.page_of_comparisons(named, about), "utf-8")
     if arguments.json:
         print(
             json.dumps(results[0].to_dict() if len(files) == 1 else [x.to_dict() for x in results])
         )
-    elif len(files) == 1:
-        print(results[0])
     else:
-        columns = [dict(result._rows()) for result in results]
-        names = sorted(columns, key=len)[-1]
-        rows = [[name, *(text_of(column.get(name, 0)) for column in columns)] for name in names]
-        print(table([["", *map(printable, files)], *rows]))
-    if arguments.plot:
-        _plots.draw_comparisons(arguments.plot, files, results)
+        print(results[0] if len(files) == 1 else _side_by_side(files, results))

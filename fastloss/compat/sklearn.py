@@ -11,7 +11,7 @@ import fastloss as fl
 from .._base import extras
 from .._base.types import Array
 from .._binding.kernel import Kernel
-from ..evaluation._ranking import Ranking, areas
+from ..evaluation.summaries.ranking import Piece, join
 from ._labels import as_column, as_labels, class_indices
 from ._shared import NUMBERS, falls_back_to, ordinary, reals, require, tabular
 
@@ -124,7 +124,8 @@ def _areas(positive: Array, y_score: Any, sample_weight: Any, average: Any) -> A
         shares = np.average(positive, 0, weights) if average == "weighted" else None
         return each.T if average is None else np.average(each, 0, shares).tolist()
     weights = None if weights is None else np.repeat(weights, positive.size // len(weights))
-    found = areas(*Ranking.exact(scores, positive, weights))
+    areas = join([Piece.of(scores, positive, weights, None, 1)], 1).sort().areas()
+    found = float(areas.auc[0]), float(areas.average_precision[0])
     require(not math.isnan(found[0]))  # one class, for which scikit-learn warns
     return found
 

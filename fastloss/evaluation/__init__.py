@@ -1,26 +1,34 @@
 """Scores, streaming reports and model comparison.
 
-Data goes one way: sources → `Samples` → parts → summaries → results. A report is a function from a
-part to its summaries, one from those to figures, and a result class.
+Data goes one way: sources → a `Batch` → parts → per-sample values → summaries → figures.
 """
 
-from ._binary import BinaryEvaluation, BinaryEvaluationResult, evaluate_binary
-from ._calibration import fit_temperature
-from ._classes import Evaluation, EvaluationResult, PerClass, evaluate
-from ._comparison import Comparison, ComparisonResult, compare
-from ._regression import RegressionEvaluation, RegressionEvaluationResult, evaluate_regression
-from ._report import Reliability
-from ._saved import LogitsWriter, open_logits
-from ._scores import Scores, Totals, score
+from .intervals import Interval
+from .reports.binary import BinaryEvaluation, BinaryEvaluationResult, Curve, evaluate_binary
+from .reports.by_class import PerClass
+from .reports.classes import Evaluation, EvaluationResult, evaluate
+from .reports.comparison import Comparison, ComparisonResult, compare
+from .reports.labels import LabelEvaluation, LabelEvaluationResult, evaluate_labels
+from .reports.regression import (
+    RegressionEvaluation,
+    RegressionEvaluationResult,
+    evaluate_regression,
+)
+from .reports.reliability import Reliability
+from .scores import Scores, Totals, score
+from .temperature import fit_temperature
 
 __all__ = [
     "BinaryEvaluation",
     "BinaryEvaluationResult",
     "Comparison",
     "ComparisonResult",
+    "Curve",
     "Evaluation",
     "EvaluationResult",
-    "LogitsWriter",
+    "Interval",
+    "LabelEvaluation",
+    "LabelEvaluationResult",
     "PerClass",
     "RegressionEvaluation",
     "RegressionEvaluationResult",
@@ -30,8 +38,8 @@ __all__ = [
     "compare",
     "evaluate",
     "evaluate_binary",
+    "evaluate_labels",
     "evaluate_regression",
     "fit_temperature",
-    "open_logits",
     "score",
 ]

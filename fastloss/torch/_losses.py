@@ -1,20 +1,20 @@
 """Operators for the declared losses, and for `log_probs`."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from .._base.arrays import widen
-from .._base.types import Array
+from .._base.types import Array, Loss
 from .._binding.arrays import as_array
 from .._losses import selection
-from .._losses.cross_entropy import cross_entropy
-from .._losses.declaration import Declaration
+from .._losses.declaration import DECLARATIONS
 from .._losses.gradients import value_and_grad
-from .._losses.softmax import softmax
+from .._losses.selection import Picks
+from ._lazy import LazyOperator
 from ._operator import Arguments, differentiable, dtype_for
 
 
@@ -33,8 +33,8 @@ def _scale(gradient: Array, upstream: Tensor, given: Arguments) -> Array:
     return gradient
 
 
-def from_declaration(declaration: Declaration) -> Callable[..., Tensor]:
-    loss = declaration.function
+def for_autograd[**P](loss: Callable[P, Any]) -> Callable[P, Tensor]:
+    declaration = DECLARATIONS[loss.__name__]
     arrays = [argument.name for argument in declaration.arguments]
     with_gradient = {
         name: value_and_grad(loss, argnum) for argnum, name in enumerate(declaration.differentiable)
@@ -62,7 +62,14 @@ def from_declaration(declaration: Declaration) -> Callable[..., Tensor]:
             given[name] = given[name].expand(shape)
 
     prepare = broadcast if declaration.broadcasts else None
-    return differentiable(loss, declaration.differentiable, describe, gradient, fused, prepare)
+    names = declaration.differentiable
+    lazy = LazyOperator(loss, names).call if declaration.takes_lazy_logits else None
+    return differentiable(loss, names, describe, gradient, fused, prepare, lazy)
+
+
+def loss_for_autograd[**P](loss: Loss[P]) -> Callable[P, Tensor]:
+    """The same, for type checkers, where the result depends on `reduction`."""
+    return for_autograd(cast(Callable[P, Any], loss))
 
 
 def _describe_log_probs(given: Arguments) -> tuple[Sequence[int], torch.dtype]:
@@ -74,21 +81,14 @@ def _describe_log_probs(given: Arguments) -> tuple[Sequence[int], torch.dtype]:
 
 
 def _log_probs_gradient(given: Arguments, name: str, upstream: Tensor, known: object) -> Array:
-    logits, index, axis = given.pop("logits"), given.pop("index"), given["axis"]
-    if index.ndim < logits.ndim:
-        slopes = value_and_grad(cross_entropy)(logits, index, reduction="none", **given)[1]
-        return _scale(slopes, -upstream, given)
-    index = torch.from_numpy(widen(as_array(index, "index")).astype(np.int64)).expand_as(upstream)
-    kept = index != given["ignore_index"]
-    pulls = torch.where(kept, upstream / given["temperature"], 0)
-    slopes = softmax(logits, axis, temperature=given["temperature"])
-    tensor = torch.from_numpy(slopes).mul_(-pulls.sum(axis, keepdim=True))
-    if not (counted := kept.any(axis, keepdim=True)).all():
-        tensor.masked_fill_(~counted, 0)
-    tensor.scatter_add_(axis, index * kept, pulls)
-    return slopes
+    picks = Picks.of(given["logits"], given["index"], given["axis"], given["ignore_index"])
+    pulls = picks.pulls(widen(as_array(upstream, "upstream")))
+    rows = cast(Array, picks.rows)
+    with np.errstate(all="ignore"):
+        slopes = selection.log_probs_gradient(rows, picks.classes, pulls, given["temperature"])
+    return np.moveaxis(slopes, -1, picks.axis)
 
 
-log_probs = differentiable(
-    selection.log_probs, ["logits"], _describe_log_probs, _log_probs_gradient
-)
+def log_probs_for_autograd[**P](function: Callable[P, Any]) -> Callable[P, Tensor]:
+    lazy = LazyOperator(function, ["logits"]).call
+    return differentiable(function, ["logits"], _describe_log_probs, _log_probs_gradient, lazy=lazy)

@@ -3,16 +3,19 @@
 import ctypes
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.autograd.forward_ad import unpack_dual
 
+from .._base.arrays import BFLOAT16
 from .._base.types import Array, Axes, Input, Reduction
+from .._sources.linear import LinearLogits
 
-Arguments = dict[str, Any]
+type Arguments = dict[str, Any]
 
 _SCHEMA_TYPES: dict[object, str] = {
     Input: "Tensor",
@@ -31,24 +34,33 @@ _PLAIN_TENSORS = (Tensor, torch.nn.Parameter)
 class Parameters:
     """A function's parameters, all of which its operators take by position."""
 
-    def __init__(self, function: Callable[..., Any], differentiable: Sequence[str]) -> None:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        differentiable: Sequence[str],
+        more: Mapping[str, str] = frozendict(),
+    ) -> None:
         listed = inspect.signature(function).parameters.values()
         self.function_name, self.differentiable = function.__name__, list(differentiable)
-        self.types = {each.name: _SCHEMA_TYPES.get(each.annotation, "str") for each in listed}
+        self.types = {
+            each.name: _SCHEMA_TYPES.get(each.annotation, "str") for each in listed
+        } | dict(more)
         self.names = list(self.types)
         self.positional = [each.name for each in listed if each.kind is not each.KEYWORD_ONLY]
         self.defaults = {
             each.name: each.default for each in listed if each.default is not each.empty
         }
         self.arrays = [name for name, kind in self.types.items() if kind.startswith("Tensor")]
+        self.floats = [name for name, kind in self.types.items() if kind.startswith("float")]
         self.numbers = [name for name in self.arrays if isinstance(self.defaults.get(name), float)]
         self.blank = dict.fromkeys(self.names, ...) | self.defaults
         self.required = [name for name in self.names if name not in self.defaults]
-        self.array_places = [self.names.index(name) for name in self.arrays]
-        self.schema = ", ".join(f"{kind} {name}" for name, kind in self.types.items())
+        self.schema = ", ".join(
+            f"{kind.replace('float', 'Tensor')} {name}" for name, kind in self.types.items()
+        )
 
     def bind(self, args: Sequence[Any], options: Arguments) -> Arguments:
-        """With tensors for arrays. Plain dictionaries, which torch.compile can trace."""
+        """Plain dictionaries, which torch.compile can trace."""
         bound = {**self.blank, **options}
         is_wrong = len(bound) > len(self.names) or len(args) > len(self.positional)
         for place, name in enumerate(self.positional[: len(args)]):
@@ -58,46 +70,80 @@ class Parameters:
                 f"{self.function_name}() takes ({', '.join(self.names)}), the first "
                 f"{len(self.positional)} by position; got {len(args)} and {list(options)}"
             )
+        return bound
+
+    def with_tensors(self, bound: Arguments) -> Arguments:
         for name in self.arrays:
             value = bound[name]
             if isinstance(value, Tensor):
-                if (
-                    value.requires_grad
-                    and name not in self.differentiable
-                    and torch.is_grad_enabled()
-                ):
-                    raise TypeError(
-                        f"{name} requires a gradient, and {self.function_name} has one by "
-                        f"{' and '.join(self.differentiable)} only; use {name}.detach()"
-                    )
+                self._check(name, value)
+            elif isinstance(value, float):
+                bound[name] = _as_tensor(value)
             elif value is not None:
-                bound[name] = torch.from_numpy(np.array(value))
+                bound[name] = _from_array(np.array(value))
+        for name in self.floats:
+            if isinstance(bound[name], Tensor):
+                self._check(name, bound[name])
         if self.types.get("axis") == "int[]?" and bound["axis"] is not None:
             axis = bound["axis"]
             bound["axis"] = list(axis) if isinstance(axis, tuple) else [axis]
         return bound
+
+    def _check(self, name: str, tensor: Tensor) -> None:
+        if unpack_dual(tensor).tangent is not None:
+            raise RuntimeError(
+                "fastloss.torch has no forward-mode AD; use torch's own loss for that"
+            )
+        if tensor.requires_grad and name not in self.differentiable and torch.is_grad_enabled():
+            raise TypeError(
+                f"{name} requires a gradient, and {self.function_name} has one by "
+                f"{' and '.join(self.differentiable)} only; use {name}.detach()"
+            )
+
+    def for_operator(self, bound: Arguments) -> list[Any]:
+        """Numbers go as tensors, or the compiler would start again for each new value."""
+        return [
+            _as_tensor(x) if name in self.floats and x is not None else x
+            for name, x in bound.items()
+        ]
 
     def unpack(self, values: Sequence[Any]) -> Arguments:
         """An operator's arguments, as the function takes them."""
         given = dict(zip(self.names, values, strict=False))
         if isinstance(given.get("axis"), list):
             given["axis"] = tuple(given["axis"])
+        for name in self.floats:
+            if isinstance(given[name], Tensor):
+                given[name] = given[name].item()
         for name in self.numbers:  # a default such as var=1.0 has no say in the precision
             if given[name].ndim == 0:
                 given[name] = float(given[name])
         return given
 
     def save(self, ctx: Any, values: Sequence[Any], *more: Tensor) -> None:
-        ctx.options = options = list(values)
-        ctx.save_for_backward(*more, *[options[place] for place in self.array_places])
-        for place in self.array_places:
-            options[place] = None
+        """Every tensor goes through autograd, so that checkpointing can drop it."""
+        ctx.places = [place for place, value in enumerate(values) if isinstance(value, Tensor)]
+        ctx.save_for_backward(*[values[place] for place in ctx.places], *more)
+        ctx.options = [None if isinstance(value, Tensor) else value for value in values]
 
-    def saved(self, ctx: Any, more: int = 0) -> tuple[Sequence[Tensor], list[Any]]:
+    def saved(self, ctx: Any) -> tuple[Sequence[Tensor], list[Any]]:
         tensors, values = ctx.saved_tensors, list(ctx.options)
-        for i, place in enumerate(self.array_places, more):
-            values[place] = tensors[i]
-        return tensors[:more], values
+        for place, tensor in zip(ctx.places, tensors, strict=False):
+            values[place] = tensor
+        return tensors[len(ctx.places) :], values
+
+
+def _as_tensor(number: Any) -> Any:
+    """A product, since the compiler takes the number for a constant in any constructor."""
+    return torch.ones((), dtype=torch.float64, device=_CPU) * number
+
+
+def _from_array(array: Array) -> Tensor:
+    if not torch.compiler.is_compiling() and (
+        array.dtype == BFLOAT16 or array.dtype.name == "bfloat16"
+    ):
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(array)
 
 
 def dtype_for(*tensors: Tensor | None) -> torch.dtype:
@@ -141,10 +187,11 @@ def differentiable(
     gradient: Callable[[Arguments, str, Tensor, Array | None], Array],
     fused: Callable[[Arguments, str], tuple[Any, Array]] | None = None,
     prepare: Callable[[Arguments], None] | None = None,
+    lazy: Callable[[Arguments], Tensor] | None = None,
 ) -> Callable[..., Tensor]:
     """`function` for autograd. `describe` gives its result's shape and dtype, and `gradient` the
     gradient by one of `names`, times the upstream one. Eager calls use `fused`, which gives the
-    value together with an array that `gradient` can start from."""
+    value together with an array that `gradient` can start from. `lazy` takes calls with lazy logits."""
     parameters = Parameters(function, names)
     places = [parameters.names.index(name) for name in names]
 
@@ -172,31 +219,37 @@ def differentiable(
     )
 
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-        values = parameters.saved(ctx)[1]
-        is_direct = _is_eager(upstream) and not torch.is_grad_enabled()
+        computed, values = parameters.saved(ctx)
+        is_direct = is_eager(upstream) and not torch.is_grad_enabled()
         gradients: list[Tensor | None] = [None] * len(values)
         for place, is_needed in enumerate(ctx.needs_input_grad):
             if is_needed and place not in places:
                 raise RuntimeError(f"{name} has no gradient by {parameters.names[place]}")
             if is_needed and is_direct:  # hands its array over, so a second backward() starts anew
-                gradients[place] = gradient_of(
-                    upstream, place, *values, known=ctx.known.pop(place, None)
-                )
+                known = None
+                if place == ctx.known_place:
+                    known, ctx.known_place = computed[0].numpy(), None
+                gradients[place] = gradient_of(upstream, place, *values, known=known)
             elif is_needed:
-                gradients[place] = backward_operator(upstream, place, *values)
+                arguments = parameters.for_operator(
+                    dict(zip(parameters.names, values, strict=True))
+                )
+                gradients[place] = backward_operator(upstream, place, *arguments)
         return tuple(gradients)
 
     def save(ctx: Any, inputs: Sequence[Any], output: object = None) -> None:
         parameters.save(ctx, inputs)
-        ctx.known = {}
+        ctx.known_place = None
 
     def forward(ctx: Any, *values: Any) -> Tensor:
-        save(ctx, values)
         needed = [place for place in places if ctx.needs_input_grad[place]]
         if not (fused and needed):
+            save(ctx, values)
             return value_of(*values)
         given = parameters.unpack(values)
-        value, ctx.known[needed[0]] = fused(given, parameters.names[needed[0]])
+        value, known = fused(given, parameters.names[needed[0]])
+        parameters.save(ctx, values, torch.from_numpy(known))
+        ctx.known_place = needed[0]
         return as_result(value, describe(given)[1])
 
     forward_operator.register_autograd(backward, setup_context=save)
@@ -206,17 +259,21 @@ def differentiable(
 
     def call(*args: Any, **options: Any) -> Any:
         bound = parameters.bind(args, options)
+        for name in names if lazy else ():
+            if lazy and isinstance(bound[name], LinearLogits):
+                return lazy(bound)
+        bound = parameters.with_tensors(bound)
         if prepare:
             prepare(bound)
         values = list(bound.values())
-        if not _is_eager(values[0]):
-            return forward_operator(*values)
+        if not is_eager(values[0]):
+            return forward_operator(*parameters.for_operator(bound))
         return eager.apply(*values) if torch.is_grad_enabled() else value_of(*values)
 
     return named_like(function, call)
 
 
-def _is_eager(tensor: Tensor) -> bool:
+def is_eager(tensor: Tensor) -> bool:
     return not torch.compiler.is_compiling() and type(tensor) in _PLAIN_TENSORS
 
 

@@ -14,10 +14,20 @@ REDUCTION(lowest_of_pair, READS_X | READS_Y, nothing, "<", x) {
 
 REDUCTION_INTO(kl_totals, kl_sums_of_probs, READS_X | READS_Y | MAIN_PASS, logit_pair, "++++++<") {
     at.x = vlog(at.x), at.y = vlog(at.y);
-    add_kl_terms(total, at, given, log_odds(at, given, set), set);
+    add_kl_terms(total, at, given, raw_odds(at, given), set);
 }
 
-enum { KL, AGREES, COUNTS, REFERENCE_LOSS, CANDIDATE_LOSS, LOSS_DIFFERENCE, PROBABILITY, CHANGE };
+/* The tops of an undefined pair of rows are negative, and differ. */
+enum {
+    KL,
+    REFERENCE_TOP,
+    CANDIDATE_TOP,
+    REFERENCE_LOSS,
+    CANDIDATE_LOSS,
+    LOSS_DIFFERENCE,
+    PROBABILITY,
+    CHANGE
+};
 
 INLINE vec compare_rows(batch *b, bool of_probs) {
     const settings *set = b->set;
@@ -27,8 +37,8 @@ INLINE vec compare_rows(batch *b, bool of_probs) {
     const divergence d = of_probs ? divergence_of(b, pair, kl_sums_of_probs, kl_sums_of_probs)
                                   : divergence_of(b, pair, quick_kl_sums, exact_kl_sums);
     const first_tops_totals first = first_tops(b, top);
-    report(b, AGREES, keep(equal(first.p, first.q) & ~is_nan(d.kl), ONE), 0);
-    report(b, COUNTS, ONE, 0);
+    report(b, REFERENCE_TOP, choose(is_nan(d.kl), splat(-1), first.p), -1);
+    report(b, CANDIDATE_TOP, choose(is_nan(d.kl), splat(-2), first.q), -2);
     if (!set->has_labels) return d.kl;
 
     const item target = {.x = as_logit(picked(b, FL_X), of_probs),

@@ -10,33 +10,38 @@
  *
  * Little cancels while L is near 0. */
 typedef struct {
-    vec p_all, p_others, q_all, q_others, u, g, lowest_u;
+    vec p_all, p_others, q_all, q_others, u, g;
+    vec lowest_odds; /* of u T, where only a masked class is infinite; u itself may overflow */
 } kl_totals;
 
-INLINE void add_kl_terms(kl_totals *total, item at, logit_pair pair, vec u, const settings *set) {
+INLINE void add_kl_terms(kl_totals *total, item at, logit_pair pair, vec odds,
+                         const settings *set) {
+    const vec u = odds * set->coldness;
     vec p = add_exp(&total->p_all, &total->p_others, at.x, pair.top_p, set);
     vec q = add_exp(&total->q_all, &total->q_others, at.y, pair.top_q, set) * pair.q_factor;
     vec p_times_u = times_or_zero(p, u);
     total->u += p_times_u;
     total->g += kl_term(p, q, u, p_times_u);
-    total->lowest_u = vmin(u, total->lowest_u);
+    total->lowest_odds = vmin(odds, total->lowest_odds);
 }
 
 /* For a pair that is centred on its tops. It rounds q - p, which most rows can afford. */
 REDUCTION_INTO(kl_totals, quick_kl_sums, READS_X | READS_Y | MAIN_PASS, logit_pair, "++++++<") {
     given.q_factor = ONE;
-    add_kl_terms(total, at, given, (at.y - at.x - given.centre) * set->coldness, set);
+    add_kl_terms(total, at, given, at.y - at.x - given.centre, set);
 }
 
 /* The same without the sums beside the tops, which only the rows' own losses need. Where a top is
  * infinite, the totals mean nothing. */
-REDUCTION(plain_kl_sums, READS_X | READS_Y | MAIN_PASS, logit_pair, "++++<", p, q, u, g, lowest_u) {
+REDUCTION(plain_kl_sums, READS_X | READS_Y | MAIN_PASS, logit_pair, "++++<", p, q, u, g,
+          lowest_odds) {
     const vec p = quick_decay(at.x - given.top_p, set->rate),
               q = quick_decay(at.y - given.top_q, set->rate);
-    const vec u = (at.y - at.x - given.centre) * set->coldness, p_times_u = times_or_zero(p, u);
+    const vec odds = at.y - at.x - given.centre;
+    const vec u = odds * set->coldness, p_times_u = times_or_zero(p, u);
     total->p += p, total->q += q, total->u += p_times_u;
     total->g += kl_term(p, q, u, p_times_u);
-    total->lowest_u = vmin(u, total->lowest_u);
+    total->lowest_odds = vmin(odds, total->lowest_odds);
 }
 
 INLINE kl_totals quickest_kl_sums(batch *b, logit_pair pair) {
@@ -44,11 +49,11 @@ INLINE kl_totals quickest_kl_sums(batch *b, logit_pair pair) {
     /* An infinite top stands alone, or the exact pass will find its row undefined. */
     const vec p = choose(is_finite(pair.top_p), sums.p, ONE),
               q = choose(is_finite(pair.top_q), sums.q, ONE);
-    return (kl_totals){p, p - 1, q, q - 1, sums.u, sums.g, sums.lowest_u};
+    return (kl_totals){p, p - 1, q, q - 1, sums.u, sums.g, sums.lowest_odds};
 }
 
 REDUCTION_INTO(kl_totals, exact_kl_sums, READS_X | READS_Y, logit_pair, "++++++<") {
-    add_kl_terms(total, at, given, log_odds(at, given, set), set);
+    add_kl_terms(total, at, given, raw_odds(at, given), set);
 }
 
 typedef struct {
@@ -72,7 +77,7 @@ INLINE divergence divergence_from(logit_pair pair, kl_totals sums) {
     d.cancels = less(16 * kl, choose(close, mean_g, vabs(d.log_mean)));
 
     /* A class that only q masks costs infinity, even where p's share of it underflows. */
-    d.kl = choose(equal(sums.lowest_u, splat(-INF)), splat(INF), vmax(ZERO, kl));
+    d.kl = choose(equal(sums.lowest_odds, splat(-INF)), splat(INF), vmax(ZERO, kl));
     d.kl += 0 * (d.p.rest + d.q.rest);
     return d;
 }

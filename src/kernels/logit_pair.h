@@ -43,11 +43,16 @@ INLINE logit_pair recentred(logit_pair pair, normalizer p, normalizer q, const s
                         exp_at(-shift, set->rate)};
 }
 
-INLINE vec log_odds(item at, logit_pair pair, const settings *set) {
+/* u T */
+INLINE vec raw_odds(item at, logit_pair pair) {
     const vec p = gap(at.x, keep(is_extreme(pair), pair.top_p));
     const vec q = gap(at.y, keep(is_extreme(pair), pair.top_q));
     const vec error = lost_in_sum(q, -p, q - p) - pair.centre_error;
-    return ((q - p - pair.centre) + error) * set->coldness;
+    return (q - p - pair.centre) + error;
+}
+
+INLINE vec log_odds(item at, logit_pair pair, const settings *set) {
+    return raw_odds(at, pair) * set->coldness;
 }
 
 /* p g(u), with g(u) = e^u - 1 - u, from p and q = p e^u. It is never negative. */

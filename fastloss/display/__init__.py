@@ -1,0 +1,1 @@
+"""Tables, plots and pages, made from the public attributes of results alone."""

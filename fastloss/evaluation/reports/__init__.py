@@ -1,0 +1,1 @@
+"""One file for each report: its per-sample values, its summaries, and its figures."""
