@@ -1,12 +1,14 @@
 """The log-probabilities of a few classes of each row."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.arrays import widen
+from .._base.arrays import result_dtype, widen
 from .._base.domains import check_label_type, class_index, search
 from .._base.errors import shape_mismatch, single_class, without_axis
+from .._base.slices import sample_slices
 from .._base.types import Array, Input
 from .._binding.arrays import as_array
 from .._binding.kernel import Kernel
@@ -17,6 +19,7 @@ from .gradients import value_and_grad
 from .softmax import softmax
 
 _NORMALIZER = Kernel("log_normalizer", "logits")
+_PART = 1 << 15  # picks at a time
 
 
 class TopK(NamedTuple):
@@ -56,8 +59,8 @@ class Picks(NamedTuple):
 
     rows: Rows
     axis: int  # where the classes were
-    classes: Array
-    kept: Array
+    indices: Array
+    ignored: np.float64
     is_single: bool  # the index has no axis for them
 
     @staticmethod
@@ -81,18 +84,27 @@ class Picks(NamedTuple):
         ignored = np.float64(
             np.nan if ignore_index is None else integer("ignore_index", ignore_index)
         )
-        kept = indices != ignored
-        with np.errstate(invalid="ignore"):
-            classes = np.where(kept, indices, 0).astype(np.intp, copy=False)
-        if (kept & ((classes != indices) | (classes < 0) | (classes >= width))).any():
-            raise search("index", given, class_index(width), [(given, ignored)]) or ValueError
+        picks = Picks(rows, axis, indices, ignored, is_single)
+        for part in picks.parts():
+            classes, kept = picks.at(part)
+            if (kept & ((classes != indices[part]) | (classes < 0) | (classes >= width))).any():
+                raise search("index", given, class_index(width), [(given, ignored)]) or ValueError
+        return picks
 
-        return Picks(rows, axis, classes, kept, is_single)
+    def parts(self) -> Iterator[tuple[slice, ...]]:
+        """Of the rows, so that the temporaries for their picks stay small."""
+        return sample_slices(self.indices.shape[:-1], (), _PART // max(self.indices.shape[-1], 1))
+
+    def at(self, rows: Any) -> tuple[Array, Array]:
+        """The classes, and which of them are not ignored."""
+        kept = self.indices[rows] != self.ignored
+        with np.errstate(invalid="ignore"):
+            return np.where(kept, self.indices[rows], 0).astype(np.intp, copy=False), kept
 
     def pulls(self, upstream: Array) -> Array:
         """What the gradient of each pick is multiplied by."""
         lined_up = upstream[..., None] if self.is_single else np.moveaxis(upstream, self.axis, -1)
-        return np.where(self.kept, lined_up, 0)
+        return np.where(self.indices != self.ignored, lined_up, 0)
 
 
 def log_probs_gradient(
@@ -137,10 +149,17 @@ def log_probs(
     picks = Picks.of(logits, index, axis, ignore_index)
     temperature = positive("temperature", temperature)
 
-    def of_block(at: Any, block: list[Array], counted: Array | None) -> list[Array]:
-        return [_at_classes(block[0], picks.classes[at], picks.kept[at], temperature)]
+    def of_part(part: tuple[slice, ...]) -> Array:
+        classes, kept = picks.at(part)
 
-    (values,) = map_rows(of_block, [picks.rows], picks.kept.any(-1), [0])
+        def of_block(at: Any, block: list[Array], counted: Array | None) -> list[Array]:
+            return [_at_classes(block[0], classes[at], kept[at], temperature)]
+
+        return map_rows(of_block, [picks.rows[part]], kept.any(-1), [0])[0]
+
+    values = np.empty(picks.indices.shape, result_dtype(picks.rows))  # type: ignore[arg-type]
+    for part in picks.parts():
+        values[part] = of_part(part)
     result: Array = values[..., 0][()] if picks.is_single else np.moveaxis(values, -1, picks.axis)
     return result
 

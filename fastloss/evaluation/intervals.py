@@ -36,7 +36,7 @@ class Errors(NamedTuple):
 
 
 def jackknife(
-    values: Array, left_out: Array, pools: Move, is_drawn: Array, is_paired: bool
+    values: Array, left_out: Array, pools: Move, is_drawn: Array, is_difference: bool
 ) -> Errors:
     """`left_out` has an entry for each draw of each pool; `is_drawn` says which have samples."""
     draws = pools.add(is_drawn)
@@ -48,10 +48,10 @@ def jackknife(
     stderr = unit * np.sqrt(squares * (draws - 1) / draws)
     freedom = np.minimum(2 * squares**2 / np.maximum(fourths - squares**2 / draws, 0), draws - 1)
 
-    matter = pools.add(np.abs(changes) > 1e-9)
-    is_sound = (matter >= MIN_DRAWS_THAT_MATTER) & (freedom >= MIN_FREEDOM)
-    is_sound &= stderr > 1e-13 * np.abs(values)  # or it is only rounding
-    if is_paired:  # two models that agree on every draw
+    is_sound = (freedom >= MIN_FREEDOM) & (stderr > 1e-13 * np.abs(values))  # or it is rounding
+    if not is_difference:
+        is_sound &= pools.add(np.abs(changes) > 1e-9) >= MIN_DRAWS_THAT_MATTER
+    else:  # two models may agree on every draw
         agree = (unit == 0) & (values == 0)
         stderr, freedom = np.where(agree, 0, stderr), np.where(agree, draws - 1, freedom)
         is_sound |= agree

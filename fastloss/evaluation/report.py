@@ -135,8 +135,13 @@ class Stack:
         except NotKeptError:
             return nothing
         is_drawn = draws.sums.each[0].census.count.total > 0
-        may_agree = is_paired or name.endswith("_difference")
-        return intervals.jackknife(values, left_out, draws.pools, is_drawn, may_agree)
+        is_difference = is_paired or name.endswith("_difference")
+        errors = intervals.jackknife(values, left_out, draws.pools, is_drawn, is_difference)
+        if is_paired and self.baseline:  # one of the two figures must have enough draws behind it
+            own, theirs = self.errors(name, False), self.baseline.errors(name, False)
+            is_unknown = np.isnan(own.stderr) & np.isnan(theirs.stderr)
+            errors = errors._replace(stderr=np.where(is_unknown, np.nan, errors.stderr))
+        return errors
 
 
 class Result[S: Sums]:

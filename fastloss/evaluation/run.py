@@ -53,7 +53,8 @@ class Level[S: Summary](Record):
         def clustered(own: Any, by_draw: Any) -> Any:
             if isinstance(own, Mean) and own.has_stderr:
                 return by_draw.with_cells_as_draws(pools)
-            return own.zip(by_draw, clustered) if isinstance(own, Record) else own
+            is_nested = isinstance(own, Record) and isinstance(by_draw, Record)
+            return own.zip(by_draw, clustered) if is_nested else own
 
         return type(self)(clustered(self.models, self.draws.sums), self.draws)
 

@@ -83,7 +83,7 @@ def _of_log_probs(
     given: Arguments, layer: Sequence[Tensor], wanted: Sequence[bool], upstream: Array
 ) -> Gradients:
     picks = Picks.of(given["logits"], given["index"], given["axis"], given["ignore_index"])
-    rows, classes, pulls = picks.rows[None], picks.classes[None], picks.pulls(upstream)[None]
+    rows, classes, pulls = picks.rows[None], picks.at(...)[0][None], picks.pulls(upstream)[None]
     share, counted = _budget_share(rows), pulls.any(-1)
     head = HeadGradients(picks.rows, layer, wanted, count_blocks([rows], counted, share))
 

@@ -85,7 +85,7 @@ def _log_probs_gradient(given: Arguments, name: str, upstream: Tensor, known: ob
     pulls = picks.pulls(widen(as_array(upstream, "upstream")))
     rows = cast(Array, picks.rows)
     with np.errstate(all="ignore"):
-        slopes = selection.log_probs_gradient(rows, picks.classes, pulls, given["temperature"])
+        slopes = selection.log_probs_gradient(rows, picks.at(...)[0], pulls, given["temperature"])
     return np.moveaxis(slopes, -1, picks.axis)
 
 
