@@ -142,6 +142,7 @@ def test_merged_shards_that_are_sorted_alike(rng):
 
 
 def test_mistakes_leave_the_accumulator_as_it_was(rng, monkeypatch):
+    monkeypatch.setattr("fastloss.evaluation.accumulator.SMALL_BATCH", 0)
     monkeypatch.setattr("fastloss.evaluation.summaries.keyed.MAX_DRAW_CELLS", 700)
     scores, y = scores_and_labels(rng, 300)
     evaluation = fl.BinaryEvaluation(intervals=True)

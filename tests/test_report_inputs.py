@@ -229,7 +229,7 @@ def test_no_error_that_is_not_one():
     assert "2 samples were sure and wrong" in text
 
 
-@pytest.mark.parametrize("size", [100, 5000])
+@pytest.mark.parametrize("size", [100, 9000])
 def test_updates_from_several_threads(size):
     evaluation = fl.RegressionEvaluation()
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
@@ -239,6 +239,7 @@ def test_updates_from_several_threads(size):
 
 def test_new_groups_in_each_batch_cost_linear_work(monkeypatch):
     cells, total = [], run.total
+    monkeypatch.setattr("fastloss.evaluation.accumulator.SMALL_BATCH", 0)
     monkeypatch.setattr(
         run,
         "total",

@@ -78,8 +78,8 @@ def exported(array: Array) -> Array:
 
 def flat(array: Array) -> Array:
     """The values in C order, contiguous and in native byte order; a copy only if need be."""
-    dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder()
-    return np.ascontiguousarray(array, dtype).reshape(-1)
+    dtype = array.dtype
+    return (array if dtype.isnative else array.astype(dtype.newbyteorder())).ravel()
 
 
 def result_dtype(*arrays: Array) -> np.dtype[Any]:

@@ -5,46 +5,24 @@ import numpy as np
 cimport numpy as cnp
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcpy
 
 cnp.import_array()
 
 cdef object LOWEST_ID = -0x8000000000000000, ID_COUNT = 0x10000000000000000
 
 
-cdef inline uint64_t hash_of(const uint8_t *item, int size) noexcept nogil:
-    cdef uint64_t mixed = 0, word
-    cdef int i = 0
-    while i < size:
-        word = 0
-        if size - i >= 8:
-            memcpy(&word, item + i, 8)
-        else:
-            memcpy(&word, item + i, size - i)
-        mixed = ((mixed >> 29) ^ mixed ^ word) * 0x9e3779b97f4a7c15ULL
-        i += 8
-    return mixed
+cdef extern from "tally/numbering.h" nogil:
+    ctypedef struct numbering:
+        const uint8_t *items
+        int64_t count, done, found
+        size_t size
+        int32_t *codes
+        uint8_t *distinct
+        int32_t *slots
+        int bits
 
-
-cdef inline int64_t number_items(const uint8_t *items, int64_t count, int size, int32_t *codes,
-                                 int32_t *slots, int bits, uint8_t *distinct,
-                                 int64_t room) noexcept nogil:
-    """Returns how many are distinct, or -1 if there is no room for them."""
-    cdef int64_t found = 0, i
-    cdef uint64_t slot
-    for i in range(count):
-        slot = hash_of(items + i * size, size) >> (64 - bits)
-        while slots[slot] and memcmp(distinct + <int64_t>(slots[slot] - 1) * size,
-                                     items + i * size, size):
-            slot = (slot + 1) & ((1ULL << bits) - 1)
-        if not slots[slot]:
-            if found == room:
-                return -1
-            memcpy(distinct + found * size, items + i * size, size)
-            found += 1
-            slots[slot] = found
-        codes[i] = slots[slot] - 1
-    return found
+    void number_items(numbering *n, int64_t room)
 
 
 def factorize(cnp.ndarray array, int64_t limit):
@@ -52,38 +30,32 @@ def factorize(cnp.ndarray array, int64_t limit):
 
     None as soon as there are more than `limit`. Values are equal if their bytes are.
     """
-    cdef cnp.ndarray items = np.ascontiguousarray(array).reshape(-1)
-    cdef int64_t count = items.shape[0], room = min(limit, count), found
+    cdef cnp.ndarray items = np.ascontiguousarray(array).reshape(-1), slots
     cdef cnp.ndarray codes = np.empty((<object>array).shape, np.int32)
-    cdef int32_t *to = <int32_t *>cnp.PyArray_DATA(codes)
+    cdef int64_t count = items.shape[0], room, i
+    cdef numbering n
+    n.codes = <int32_t *>cnp.PyArray_DATA(codes)
     cdef dict seen = {}
     if items.dtype.hasobject:
         for i, item in enumerate(items):
-            to[<int64_t>i] = seen.setdefault(item, len(seen))
+            n.codes[i] = seen.setdefault(item, len(seen))
             if len(seen) > limit:
                 return None
         return np.fromiter(seen, object, len(seen)), codes
 
-    cdef int bits = (<object>room).bit_length() + 1, size = cnp.PyArray_ITEMSIZE(items)
-    cdef cnp.ndarray slots = np.zeros(1ULL << bits, np.int32)
-    cdef cnp.ndarray distinct = np.empty(room, items.dtype)
-    cdef uint8_t *given = <uint8_t *>cnp.PyArray_DATA(items)
-    cdef uint8_t *kept = <uint8_t *>cnp.PyArray_DATA(distinct)
-    cdef int32_t *table = <int32_t *>cnp.PyArray_DATA(slots)
-    with nogil:  # a constant size makes comparing one instruction
-        if size == 16:
-            found = number_items(given, count, 16, to, table, bits, kept, room)
-        elif size == 8:
-            found = number_items(given, count, 8, to, table, bits, kept, room)
-        elif size == 4:
-            found = number_items(given, count, 4, to, table, bits, kept, room)
-        elif size == 2:
-            found = number_items(given, count, 2, to, table, bits, kept, room)
-        elif size == 1:
-            found = number_items(given, count, 1, to, table, bits, kept, room)
-        else:
-            found = number_items(given, count, size, to, table, bits, kept, room)
-    return None if found < 0 else (distinct[:found].copy(), codes)
+    cdef cnp.ndarray distinct = np.empty(min(limit, count), items.dtype)
+    n.items, n.distinct = <uint8_t *>cnp.PyArray_DATA(items), <uint8_t *>cnp.PyArray_DATA(distinct)
+    n.count, n.size, n.done, n.found = count, cnp.PyArray_ITEMSIZE(items), 0, 0
+    n.bits = min((<object>count).bit_length(), 12)
+    while n.done < count:  # the table grows with the distinct values, and so stays in cache
+        n.bits += 2
+        slots = np.zeros(1LL << n.bits, np.int32)
+        n.slots, room = <int32_t *>cnp.PyArray_DATA(slots), min(limit, 1LL << (n.bits - 2))
+        with nogil:
+            number_items(&n, room)
+        if n.done < count and n.found == limit:
+            return None
+    return distinct[:n.found].copy(), codes
 
 
 cdef inline uint64_t scramble(uint64_t x) noexcept nogil:

@@ -99,6 +99,20 @@ cdef inline double take_ties(const floating *scores, Descent *at, floating score
     return weight
 
 
+cdef inline double take_above(const floating *scores, Descent *at, floating score) noexcept nogil:
+    """The same for the scores above `score`. Counting eight at a time spares the mispredictions."""
+    cdef int64_t end = at.end
+    cdef int above = 8, i
+    while above == 8 and at.end - at.start >= 8:
+        above = 0
+        for i in range(8):
+            above += scores[at.end - 8 + i] > score
+        at.end -= above
+    while above == 8 and at.end > at.start and scores[at.end - 1] > score:
+        at.end -= 1
+    return weight_between(at.weights, at.end, end)
+
+
 cdef inline floating top_of(const floating *a, const Descent *in_a, const floating *b,
                             const Descent *in_b) noexcept nogil:
     if in_a.end == in_a.start:
@@ -106,6 +120,39 @@ cdef inline floating top_of(const floating *a, const Descent *in_a, const floati
     if in_b.end == in_b.start:
         return a[in_a.end - 1]
     return max(a[in_a.end - 1], b[in_b.end - 1])
+
+
+cdef inline double share_near_top(double quota) noexcept nogil:
+    """The largest step, as a share of the weight above it."""
+    return min(16 / quota, 1 / sqrt(quota))
+
+
+def condense(const floating[::1] scores, const int64_t[::1] bounds, double quota):
+    """What `merge` does to one set of runs without weights, but a whole step at a time."""
+    cdef int64_t first = scores.shape[0], run, start, end, low, size
+    kept, weights = np.empty(first, np.asarray(scores).dtype), np.empty(first)
+    new_bounds = np.full(bounds.shape[0], first, np.int64)
+    cdef floating[::1] to = kept
+    cdef double[::1] to_weights = weights
+    cdef int64_t[::1] starts = new_bounds
+    cdef double share_of_above = share_near_top(quota)
+    with nogil:
+        for run in range(bounds.shape[0] - 2, -1, -1):
+            start, end = bounds[run], bounds[run + 1]
+            size = <int64_t>((end - start) / quota + 0.5)
+            while end > start:
+                low = end - max(min(<int64_t>((bounds[run + 1] - end) * share_of_above), size), 1)
+                low = max(low, start)
+                if scores[low] == scores[end - 1]:  # a heavy tie stands alone, and is exact
+                    while low > start and scores[low - 1] == scores[low]:
+                        low -= 1
+                elif low - size >= start and scores[low - size] == scores[low]:
+                    while scores[low] == scores[low - 1]:  # one starts here
+                        low += 1
+                first -= 1
+                to[first], to_weights[first], end = scores[(low + end) // 2], end - low, low
+            starts[run] = first
+    return kept[first:], weights[first:], new_bounds - first
 
 
 cdef inline int64_t merge_run(const floating *a, Descent in_a, const floating *b, Descent in_b,
@@ -116,14 +163,14 @@ cdef inline int64_t merge_run(const floating *a, Descent in_a, const floating *b
                                    + weight_between(in_b.weights, in_b.start, in_b.end))
     cdef double above = 0, held = 0, step = 0, weight
     cdef floating score
+    cdef bint is_new
     while in_a.end > in_a.start or in_b.end > in_b.start:
         score = top_of(a, &in_a, b, &in_b)
         weight = take_ties(a, &in_a, score) + take_ties(b, &in_b, score)
-        if held == 0 or held + weight > step:  # so a heavy tie stands alone, and stays exact
-            above, held, first = above + held, 0, first - 1
-            step = min(above * share_of_above, largest)
-        if 2 * held <= step:  # the score in the middle of a step stands for it
-            to[first] = score
+        is_new = (held == 0) | (held + weight > step)  # so a heavy tie stands alone, and is exact
+        above, held, first = above + is_new * held, held - is_new * held, first - is_new
+        step = min(above * share_of_above, largest)
+        to[first - (2 * held > step)] = score  # the score in the middle of a step stands for it
         held += weight
         to_weights[first] = held
     return first
@@ -137,14 +184,14 @@ def merge(const floating[::1] a, const double[::1] a_weights, const int64_t[::1]
     A pair with more entries than `quota` is thinned: neighbours become one entry, of at most
     1 / quota of the weight. Steps are finer near the top, where precision is decided.
     """
-    cdef int64_t run, entries, count = a.shape[0] + b.shape[0]
-    scores, weights = np.empty(count + 1, np.asarray(a).dtype), np.empty(count + 1)
+    cdef int64_t run, entries, count = a.shape[0] + b.shape[0] + 1  # one to spare
+    scores, weights = np.empty(count, np.asarray(a).dtype), np.empty(count)
     bounds = np.full(a_bounds.shape[0], count, np.int64)
     cdef floating[::1] to = scores
     cdef double[::1] to_weights = weights
     cdef int64_t[::1] starts = bounds
     cdef Descent in_a = Descent(address(a_weights), 0, 0), in_b = Descent(address(b_weights), 0, 0)
-    cdef double share_of_above = min(16 / quota, 1 / sqrt(quota))
+    cdef double share_of_above = share_near_top(quota)
     with nogil:
         for run in range(starts.shape[0] - 2, -1, -1):
             in_a.start, in_a.end = a_bounds[run], a_bounds[run + 1]
@@ -175,9 +222,7 @@ def areas(const floating[::1] scores, const double[::1] weights, const int64_t[:
             while positives.end > positives.start:
                 score = scores[positives.end - 1]
                 tied = take_ties(&scores[0], &positives, score)
-                while negatives.end > negatives.start and scores[negatives.end - 1] > score:
-                    negatives.end -= 1
-                    false += weight_at(of, negatives.end)
+                false += take_above(&scores[0], &negatives, score)
                 before = false
                 false += take_ties(&scores[0], &negatives, score)
                 true += tied

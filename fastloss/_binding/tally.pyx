@@ -17,9 +17,11 @@ cdef int point_at(fl_values *values, array, Py_ssize_t count, list alive) except
     values.data = NULL
     if array is None:
         return 0
-    cdef cnp.ndarray contiguous = flat(array)
-    if contiguous.shape[0] != count:
-        raise ValueError(f"{contiguous.shape[0]} values for {count} samples")
+    cdef cnp.ndarray contiguous = array
+    if not cnp.PyArray_ISCARRAY_RO(contiguous):
+        contiguous = flat(array)
+    if cnp.PyArray_SIZE(contiguous) != count:
+        raise ValueError(f"{cnp.PyArray_SIZE(contiguous)} values for {count} samples")
     alive.append(contiguous)
     values.data, values.dtype = cnp.PyArray_BYTES(contiguous), dtype_of(contiguous)
     values.item_size = cnp.PyArray_ITEMSIZE(contiguous)

@@ -1,5 +1,6 @@
 """Numbers and labels as people hold them: in lists, arrays, tensors, frames and Dask arrays."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,6 +76,19 @@ class Dictionary(NamedTuple):
 
     def labels_of(self, ids: Array) -> Array:
         return self.labels[np.searchsorted(self.ids, ids)]
+
+    def of(self, ids: Array) -> Dictionary:
+        """Without the entries that these ids do not need. Entries may repeat."""
+        ids = np.sort(ids)
+        return Dictionary(ids, self.labels_of(ids), self.orders)
+
+    @staticmethod
+    def joined(parts: Sequence[Dictionary]) -> Dictionary:
+        ids = np.concatenate([part.ids for part in parts])
+        order = np.argsort(ids)
+        return Dictionary(
+            ids[order], np.concatenate([x.labels for x in parts])[order], parts[-1].orders
+        )
 
 
 class Labels(NamedTuple):

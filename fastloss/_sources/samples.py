@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import math
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -38,7 +39,7 @@ class Samples(NamedTuple):
 
     @property
     def is_distributed(self) -> bool:
-        return any(map(is_dask, self.arrays.values()))
+        return "dask.array" in sys.modules and any(map(is_dask, self.arrays.values()))
 
     def _cut(self, cuts: tuple[slice, ...], arrays: dict[str, Any]) -> Samples:
         shape = tuple(cut.stop - cut.start for cut in cuts)
@@ -53,6 +54,9 @@ class Samples(NamedTuple):
         size = min(int(MAX_SAMPLES * growth), MAX_ELEMENTS // width)
         if any(map(is_lazy, self.arrays.values())):
             size = min(int(MAX_SAMPLES * growth), LAZY_SAMPLES)
+        if self.size <= size:
+            yield self
+            return
         for cuts in sample_slices(self.shape, (), max(size, 1)):
             yield self._cut(cuts, {name: array[cuts] for name, array in self.arrays.items()})
 

@@ -9,18 +9,16 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from .._base.errors import BadValueError, advised, option
-from .._base.types import Array, Shape
 from .._binding.options import integer, number, positive
 from .checks import ENOUGH_PAIRS, Evidence, Questions
 from .inputs import Batch, Part
 from .options import Options, Settings
 from .report import Facts, Result
-from .run import Pile, Recipe, State, evidence_of, run, summarise, total
-from .summaries.cells import Place
+from .run import Keys, Pile, Recipe, evidence_of, run, total
+from .waiting import SmallBatch, Waiting
 
 MAX_BINS = 10_000
-SMALL_BATCH = 2048  # samples, whose summaries would cost more than their values
-MAX_WAITING = 1 << 14
+SMALL_BATCH = 1 << 13  # samples, whose summaries would cost more than their values
 _OPTIONAL = frozenset(["target", "baseline", "groups", "cluster"])
 
 
@@ -34,7 +32,7 @@ def checked_kind(options: Options, kinds: Sequence[str], settled: str | None = N
     if options.kind is not None and options.kind not in kinds:
         raise ValueError(f"kind is {options.kind!r}; expected one of {', '.join(map(repr, kinds))}")
     kind = options.kind or settled or "logits"
-    if number("eps", options.eps, 0, 1) and kind != "probs":
+    if options.eps != 0 and number("eps", options.eps, 0, 1) and kind != "probs":
         eps, probs = option("eps"), option("kind", "probs")
         raise advised(ValueError, t"{eps} is a floor under probabilities, and needs {probs}")
     return kind
@@ -50,38 +48,11 @@ def questions_about(batch: Batch, kind: str, asks_kind: bool, asks_shift: bool) 
     )
 
 
-class _Waiting(NamedTuple):
-    """The per-sample values of small batches that are alike, to be summarised together."""
-
-    recipe: Recipe
-    likeness: tuple[Any, ...]
-    shape: Shape
-    start: int
-    values: tuple[Sequence[Any], ...]  # by batch and model
-    weights: tuple[Array | int, ...]  # or the size of a batch in which each is 1
-
-    def state(self) -> State[Any]:
-        values = [_joined(records) for records in zip(*self.values, strict=True)]
-        weights = None
-        if not all(isinstance(each, int) for each in self.weights):
-            weights = np.concatenate(
-                [np.ones(x, bool) if isinstance(x, int) else x for x in self.weights]
-            )
-        place = Place(self.shape, (self.start,) + (0,) * (len(self.shape) - 1), True)
-        with np.errstate(all="ignore"):
-            return summarise(self.recipe, values, place, weights)
-
-
-def _joined(records: Sequence[Any]) -> Any:
-    fields = zip(*records, strict=True)
-    return type(records[0])(*(None if x[0] is None else np.concatenate(x) for x in fields))
-
-
 class _Seen(NamedTuple):
     """All that an accumulator knows. Replacing it whole is what makes a failed update harmless."""
 
     pile: Pile = Pile()
-    waiting: _Waiting | None = None
+    waiting: Waiting | None = None
     sequences: int = 0
     facts: Facts | None = None  # which the first batch with samples settles
     evidence: Evidence = Evidence()
@@ -191,50 +162,56 @@ class Accumulator[R: Result[Any]](abc.ABC):
         )
         return recipe, facts
 
+    def _can_wait(self, batch: Batch, seen: _Seen) -> bool:
+        """Only while no limit is near, since it must be `update` that refuses a batch."""
+        samples, settings = batch.samples, self._settings
+        return (
+            0 < samples.size <= SMALL_BATCH
+            and seen.pile.first_load + seen.pile.later_load < 0.5
+            and not (settings.auc or (samples.dictionaries and settings.bins > 100))
+            and not (settings.confusion and not batch.width)
+            and not samples.is_distributed
+        )
+
     def _add(self, batch: Batch, options: Options) -> None:
         with self._lock:
-            seen, samples = self._seen, batch.samples
+            seen = self._seen
             kind = checked_kind(options, self._KINDS, seen.facts and seen.facts.kind)
             recipe, facts = self._plan(batch, options, kind)
             questions = self._questions(batch, options, kind, seen)
-            can_wait = not (samples.dictionaries or samples.is_distributed or options.progress)
-            is_small = 0 < samples.size <= SMALL_BATCH and not recipe.settings.auc
-            if can_wait and is_small and seen.pile.first_load + seen.pile.later_load < 0.5:
-                added, evidence = _with_small_batch(seen, recipe, batch, questions)
+            if not options.progress and self._can_wait(batch, seen):
+                self._seen = _with_small_batch(seen, recipe, facts, batch, questions)
             else:
-                added, evidence = _with_batch(
-                    seen, recipe, facts, batch, questions, options.progress
-                )
-            if added is None:  # no sample counts, so the batch settles nothing
-                added = seen.settled()
-            else:
-                facts = facts.after(seen.facts)
-                evidence = evidence._replace(kinds=frozendict()) if evidence.kinds else evidence
-                added = _Seen(added.pile, added.waiting, 0, facts, evidence)
-            self._seen = added._replace(sequences=seen.sequences + samples.shape[0])
+                self._seen = _with_batch(seen, recipe, facts, batch, questions, options.progress)
+
+
+def _with_nothing(seen: _Seen, batch: Batch) -> _Seen:
+    """A batch in which no sample counts settles nothing."""
+    return seen.settled()._replace(sequences=seen.sequences + batch.samples.shape[0])
 
 
 def _with_batch(
     seen: _Seen, recipe: Recipe, facts: Facts, batch: Batch, questions: Questions, progress: bool
-) -> tuple[_Seen | None, Evidence]:
+) -> _Seen:
     state, evidence = run(recipe, batch, questions, seen.evidence, seen.sequences, progress)
     if not state.whole.models.each[0].census.count.total.any():
-        return None, evidence
-    facts.after(seen.facts)  # states that disagree cannot be added
-    seen = seen.settled()
-    return seen._replace(pile=seen.pile.plus(state)), evidence
+        return _with_nothing(seen, batch)
+    facts = facts.after(seen.facts)
+    pile = seen.settled().pile.plus(state)
+    return _Seen(pile, None, seen.sequences + batch.samples.shape[0], facts, evidence.for_later())
 
 
 def _with_small_batch(
-    seen: _Seen, recipe: Recipe, batch: Batch, questions: Questions
-) -> tuple[_Seen | None, Evidence]:
+    seen: _Seen, recipe: Recipe, facts: Facts, batch: Batch, questions: Questions
+) -> _Seen:
     samples, evidence = batch.samples, seen.evidence
     if questions.kind_of or questions.shift_of or questions.of_negatives:
         evidence = evidence.plus(evidence_of(samples, recipe.ignored, questions))
         evidence.judge()
-    ndim = len(samples.shape)
+    likeness: list[Any] = [samples.shape[1:]]
     for name, array in samples.arrays.items():
-        if array.ndim == ndim:  # the values may be views of it, and the caller may reuse it
+        likeness += name, array.dtype, samples.dictionaries.get(name) is None
+        if array.ndim == len(samples.shape):  # the values may be views, and the caller may reuse it
             samples.arrays[name] = array.copy()
     try:
         with np.errstate(all="ignore"):
@@ -243,25 +220,12 @@ def _with_small_batch(
     except BadValueError as error:
         raise batch.as_given(error) from None
     if not part.count:
-        return None, evidence
+        return _with_nothing(seen, batch)
 
-    likeness = (samples.shape[1:], *[(name, array.dtype) for name, array in samples.arrays.items()])
-    weights = samples.size if part.weights is None else part.weights
-    waiting = seen.waiting
-    if waiting and waiting.likeness == likeness and waiting.recipe == recipe:
-        shape = (waiting.shape[0] + samples.shape[0], *samples.shape[1:])
-        if (
-            shape[0] * (samples.size // samples.shape[0]) <= MAX_WAITING
-            and len(waiting.values) < 512
-        ):
-            longer = _Waiting(
-                recipe,
-                likeness,
-                shape,
-                waiting.start,
-                (*waiting.values, values),
-                (*waiting.weights, weights),
-            )
-            return _Seen(seen.pile, longer), evidence
-    waiting = _Waiting(recipe, likeness, samples.shape, seen.sequences, (values,), (weights,))
-    return _Seen(seen.settled().pile, waiting), evidence
+    facts, pile, waiting = facts.after(seen.facts), seen.pile, seen.waiting
+    if waiting is None or not waiting.has_room(recipe, likeness):
+        pile, waiting = seen.settled().pile, Waiting(recipe, likeness, seen.sequences)
+    waiting = waiting.plus(
+        SmallBatch(values, part.weights, Keys.of(samples), samples.size), samples.shape[0]
+    )
+    return _Seen(pile, waiting, seen.sequences + samples.shape[0], facts, evidence.for_later())

@@ -123,6 +123,8 @@ class Evidence(NamedTuple):
     negatives: frozenset[int] = frozenset()  # the ways in which a binary target spells one
 
     def plus(self, other: Evidence) -> Evidence:
+        if not (other.kinds or other.shifts) and other.negatives <= self.negatives:
+            return self
         kinds, shifts = dict(self.kinds), dict(self.shifts)
         for name, own in other.kinds.items():
             earlier = kinds.get(name, type(own)())
@@ -132,6 +134,10 @@ class Evidence(NamedTuple):
         for name, shift in other.shifts.items():
             shifts[name] = _added(shifts.get(name, ShiftEvidence()), shift)
         return Evidence(frozendict(kinds), frozendict(shifts), self.negatives | other.negatives)
+
+    def for_later(self) -> Evidence:
+        """The first batch has settled the kind."""
+        return self._replace(kinds=frozendict()) if self.kinds else self
 
     def judge(self) -> None:
         for name, evidence in self.kinds.items():
@@ -192,10 +198,13 @@ def _some_that_count(samples: Samples, ignored: int | None) -> Index:
 def _negatives(samples: Samples, ignored: int | None) -> frozenset[int]:
     found = set()
     for part in samples.parts():
-        target, counts = widen(part.arrays["target"]), counts_at(part, ignored, ...)
-        for label in (0, -1):
-            if ((target == label) & (True if counts is None else counts)).any():
-                found.add(label)
+        target = widen(part.arrays["target"])
+        if len(part.arrays) == 2 and ignored != 0 and target.min(initial=1) == 0:  # the usual case
+            found.add(0)
+            continue
+        counts = counts_at(part, ignored, ...)
+        counted = target if counts is None else target[counts]
+        found.update(label for label in (0, -1) if (counted == label).any())
     return frozenset(found)
 
 

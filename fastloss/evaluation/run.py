@@ -11,7 +11,7 @@ from .._base.arrays import flat
 from .._base.errors import BadValueError
 from .._base.extras import require
 from .._base.types import Array
-from .._sources.columns import distinct
+from .._sources.columns import Dictionary, distinct
 from .._sources.samples import MAX_SAMPLES, Samples, reduce_chunks
 from .checks import Evidence, Questions, gather
 from .inputs import Batch, Part
@@ -37,6 +37,28 @@ class Recipe(NamedTuple):
     kind: str
     temperature: float
     eps: float
+
+
+class Keys(NamedTuple):
+    """The ids of each sample's group and cluster, if there are any."""
+
+    groups: Array | None
+    cluster: Array | None
+    dictionary: Dictionary | None  # of the groups
+
+    @staticmethod
+    def of(samples: Samples) -> Keys:
+        if not samples.dictionaries:
+            return NO_KEYS
+        groups, cluster = samples.arrays.get("groups"), samples.arrays.get("cluster")
+        return Keys(
+            None if groups is None else flat(groups),
+            None if cluster is None else flat(cluster),
+            samples.dictionaries.get("groups"),
+        )
+
+
+NO_KEYS = Keys(None, None, None)
 
 
 @summary
@@ -70,13 +92,7 @@ def total[S: Summary](states: Sequence[State[S]]) -> State[S]:
     if len(states) == 1:
         return states[0]
     with np.errstate(all="ignore"):
-        return within_limits(State.combine(states, Move([np.zeros(1, np.intp)] * len(states), 1)))
-
-
-def within_limits[S: Summary](summary: S) -> S:
-    if (load := summary.load()).share > 1 and load.complaint:
-        raise ValueError(load.complaint)
-    return summary
+        return State.combine(states, Move([np.zeros(1, np.intp)] * len(states), 1))
 
 
 class Pile(NamedTuple):
@@ -88,8 +104,8 @@ class Pile(NamedTuple):
 
     def plus(self, state: State[Any]) -> Pile:
         if not self.states:
-            return Pile((state,), state.load().share)
-        states, later_load = (*self.states, state), self.later_load + state.load().share
+            return Pile((state,), state.load())
+        states, later_load = (*self.states, state), self.later_load + state.load()
         has_doubled = later_load >= self.first_load and (len(states) > 16 or later_load > 0.02)
         if has_doubled or len(states) > 1024 or self.first_load + later_load > 1:
             return Pile().plus(total(states))
@@ -97,17 +113,11 @@ class Pile(NamedTuple):
 
 
 def summarise(
-    recipe: Recipe,
-    values: Sequence[Any],
-    place: Place,
-    weights: Array | None,
-    samples: Samples | None = None,
+    recipe: Recipe, values: Sequence[Any], place: Place, weights: Array | None, keys: Keys
 ) -> State[Any]:
-    """`samples` has the groups and clusters, if there are any."""
-    arrays = {} if samples is None else samples.arrays
     draws = None
-    if recipe.settings.intervals or "cluster" in arrays:
-        draws = Draws.of(place, arrays.get("cluster"))
+    if recipe.settings.intervals or keys.cluster is not None:
+        draws = Draws.of(place, keys.cluster)
 
     def models_of(cells: Cells) -> Models[Any]:
         return Models(*(recipe.summarise(recipe, each, cells) for each in values))
@@ -117,19 +127,21 @@ def summarise(
         return Level(models_of(cells), by_draw)
 
     cells, names, groups = Cells(place, weights), None, None
-    if samples is not None and "groups" in arrays:
-        ids, codes = distinct(flat(arrays["groups"]))
+    if keys.groups is not None:
+        ids, codes = distinct(keys.groups)
         ids = ids.astype(np.int64)
-        names = within_limits(Names.of("groups", ids, samples.dictionaries["groups"]))
+        names = Names.of("groups", ids, keys.dictionary)
         groups = cells.by_key(codes, ids, level_of)
-    return within_limits(State(level_of(cells), names, groups))
+    return State(level_of(cells), names, groups)
 
 
 def _state_of(
     recipe: Recipe, samples: Samples, sequences: int, advance: Callable[[int], object] | None = None
 ) -> State[Any]:
     """For samples that come behind so many sequences."""
-    growth = 8.0 if "groups" in samples.arrays else 1.0  # so that there are more samples than cells
+    growth = 8.0 if "groups" in samples.arrays else 1.0  # so that samples outnumber cells
+    if "target" in samples.dictionaries:  # labels need no temporaries
+        growth = max(growth, 4)
     if recipe.settings.auc:
         growth = min(growth, RANKED_AT_ONCE / MAX_SAMPLES / max(recipe.width, 1))
     pile = Pile()
@@ -138,7 +150,9 @@ def _state_of(
             part = Part(some, recipe.ignored)
             start = (some.start[0] + sequences, *some.start[1:])
             place = Place(some.shape, start, some.has_whole_sequences)
-            state = summarise(recipe, recipe.measure(recipe, part), place, part.weights, some)
+            state = summarise(
+                recipe, recipe.measure(recipe, part), place, part.weights, Keys.of(some)
+            )
         pile = pile.plus(state)
         if advance:
             advance(some.size)
@@ -205,4 +219,6 @@ def run(
                 state = _state_of(recipe, samples, sequences, bar.update)
         else:
             state = _state_of(recipe, samples, sequences)
-        return _Findings(state, evidence).finished().state, evidence
+        if len(samples.shape) > 1:
+            state = _Findings(state, evidence).finished().state
+        return state, evidence

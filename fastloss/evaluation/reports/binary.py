@@ -141,6 +141,7 @@ class _Probabilities(Record):
 @summary
 class _Sums(Record):
     census: Census
+    positive: Sum
     outcomes: Outcomes
     ranking: Ranking
     probabilities: _Probabilities | None
@@ -161,8 +162,11 @@ def _summarise(recipe: Recipe, values: _Values, cells: Cells) -> _Sums:
         _outcomes(cells, values.positive, is_above),
         cells.ranking(scores, values.positive),
     )
+    (positive,) = cells.sums(values.positive)
     if values.loss is None or values.probability is None or values.error is None:
-        return _Sums(cells.census(np.where(scores == scores, 0, np.nan)), outcomes, ranking, None)
+        return _Sums(
+            cells.census(np.where(scores == scores, 0, np.nan)), positive, outcomes, ranking, None
+        )
 
     bins = unweighted = None
     if settings.binning == "uniform":
@@ -170,14 +174,14 @@ def _summarise(recipe: Recipe, values: _Values, cells: Cells) -> _Sums:
     elif not cells.is_by_draw:
         unweighted = cells.unweighted().ranking(scores, np.zeros(cells.size, bool))
     probabilities = _Probabilities(
-        cells.mean(values.loss, stderr=True),
-        None if values.loss_difference is None else cells.mean(values.loss_difference, stderr=True),
-        cells.mean(values.error, power=2),
+        cells.mean_with_error(values.loss),
+        None if values.loss_difference is None else cells.mean_with_error(values.loss_difference),
+        cells.mean_square(values.error),
         cells.sums(values.probability)[0],
         bins,
         unweighted,
     )
-    return _Sums(cells.census(values.loss), outcomes, ranking, probabilities)
+    return _Sums(cells.census(values.loss), positive, outcomes, ranking, probabilities)
 
 
 @record
@@ -341,7 +345,7 @@ class BinaryEvaluationResult(Result[_Sums]):
     @figure.share
     def mean_target(self) -> Array:
         """The share of the samples that are positive."""
-        return self._sums.outcomes.positive / self._sums.outcomes.weight
+        return np.minimum(self._sums.positive.total / self._weight, 1)
 
     @figure.without_interval
     def ece(self) -> Array:
@@ -405,7 +409,7 @@ class BinaryEvaluationResult(Result[_Sums]):
                 values = at_each._value(by)
             except NotKeptError:
                 values = None
-            if values is None or by in ("count", "undefined", "mean_target"):
+            if values is None or by in ("count", "undefined"):
                 raise ValueError(
                     f"{by} does not depend on the threshold; expected one such as 'f1'"
                 )
@@ -442,7 +446,9 @@ class BinaryEvaluationResult(Result[_Sums]):
         zeros, weight = Sum(np.zeros(len(true))), Sum(np.full(len(true), negative + positive))
         outcomes = Outcomes(Sum(negative - false), Sum(false), Sum(positive - true), Sum(true))
         stack = self._stack.of(
-            _Sums(Census(weight, weight, zeros, zeros, OMITTED), outcomes, OMITTED, OMITTED)
+            _Sums(
+                Census(weight, weight, zeros, zeros, OMITTED), OMITTED, outcomes, OMITTED, OMITTED
+            )
         )
         stack.settings = self._settings._replace(threshold=0.5)  # any: the outcomes are given
         return type(self)(stack, None)

@@ -65,9 +65,9 @@ def _measure(recipe: Recipe, part: Part) -> list[_Values]:
         (results,) = SCORE(
             part, [model], recipe.kind, dtypes, recipe.temperature, ranks_impossible_last=True
         )
-        log_prob, prediction, rank, confidence, entropy, brier, _, is_tied = [
-            x.reshape(-1) for x in results
-        ]
+        log_prob, prediction, rank, confidence, entropy, brier, _, is_tied = map(
+            np.ndarray.ravel, results
+        )
         loss = np.subtract(0, capped(log_prob, recipe.eps), out=log_prob)
         scores = _scores_by_class(recipe, part, model) if recipe.settings.auc else None
         found.append(
@@ -119,8 +119,8 @@ def _summarise(recipe: Recipe, values: _Values, cells: Cells) -> _Sums:
     ]
     return _Sums(
         census,
-        cells.mean(values.loss, stderr=True),
-        None if values.loss_difference is None else cells.mean(values.loss_difference, stderr=True),
+        cells.mean_with_error(values.loss),
+        None if values.loss_difference is None else cells.mean_with_error(values.loss_difference),
         entropy,
         brier,
         cells.counts(values.is_tied),

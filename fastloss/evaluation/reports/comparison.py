@@ -70,12 +70,18 @@ class _Sums(Record):
 
 
 def _of_targets(values: Any, cells: Cells) -> _OfTargets:
+    reference_loss, candidate_loss, reference_accuracy, candidate_accuracy = cells.means(
+        values.reference_loss,
+        values.candidate_loss,
+        values.reference_top == values.target,
+        values.candidate_top == values.target,
+    )
     return _OfTargets(
-        cells.mean(values.reference_loss),
-        cells.mean(values.candidate_loss),
-        cells.mean(values.loss_difference, stderr=True),
-        cells.mean(values.reference_top == values.target),
-        cells.mean(values.candidate_top == values.target),
+        reference_loss,
+        candidate_loss,
+        cells.mean_with_error(values.loss_difference),
+        reference_accuracy,
+        candidate_accuracy,
         cells.variance(values.probability),
         cells.variance(np.add(values.probability, values.change, dtype=np.float64)),
         cells.variance(values.change),
@@ -86,8 +92,8 @@ def _of_targets(values: Any, cells: Cells) -> _OfTargets:
 def _summarise(recipe: Recipe, values: _Values, cells: Cells) -> _Sums:
     return _Sums(
         cells.census(values.kl),
-        cells.mean(values.kl, stderr=True),
-        cells.mean(values.reference_top == values.candidate_top, stderr=True),
+        cells.mean_with_error(values.kl),
+        cells.mean_with_error(values.reference_top == values.candidate_top),
         histogram(cells, values.kl),
         cells.largest(values.kl, WORST),
         None if values.target is None else _of_targets(values, cells),

@@ -1,5 +1,6 @@
 """The accuracy of predicted labels and masks."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -13,7 +14,7 @@ from ..accumulator import Accumulator
 from ..inputs import Batch, Part, line_up_labels
 from ..labels import listed
 from ..options import LabelOptions, Options, Settings, options_of, takes
-from ..run import Recipe, within_limits
+from ..run import Recipe
 from ..summaries.base import Move, Record, summary
 from ..summaries.cells import Cells, Census
 from ..summaries.keyed import Names
@@ -27,6 +28,11 @@ class _Named(NamedTuple):
     ids: Array
     names: Names
 
+    @staticmethod
+    def joined(parts: Sequence[_Named]) -> _Named:
+        ids, codes = distinct(np.concatenate([part.ids[part.codes] for part in parts]))
+        return _Named(codes, ids, Names.combine([part.names for part in parts], Move([], 1)))
+
 
 def _coded(part: Part, name: str) -> _Named:
     values, dictionary = flat(part.arrays[name]), part.samples.dictionaries[name]
@@ -37,7 +43,7 @@ def _coded(part: Part, name: str) -> _Named:
     else:
         ids, codes = distinct(values)
     ids = ids.astype(np.int64, copy=False)
-    return _Named(codes, ids, within_limits(Names.of(name, ids, dictionary)))
+    return _Named(codes, ids, Names.of(name, ids, dictionary))
 
 
 def _check(recipe: Recipe, part: Part, name: str, coded: _Named) -> None:

@@ -58,12 +58,10 @@ class _Sums(Record):
 
 def _summarise(recipe: Recipe, values: _Values, cells: Cells) -> _Sums:
     sizes, shape = np.abs(values.error), cells.place.shape
-    squared_error = cells.mean(values.error, power=2, stderr=True)
+    squared_error = cells.mean_with_error(values.error, power=2)
 
     def of_column(finer: Cells) -> _Column:
-        own = (
-            squared_error.without_spread() if finer is cells else finer.mean(values.error, power=2)
-        )
+        own = squared_error.without_spread() if finer is cells else finer.mean_square(values.error)
         return _Column(finer.census(None), own, finer.variance(values.target))
 
     if len(shape) == 2:
@@ -76,14 +74,16 @@ def _summarise(recipe: Recipe, values: _Values, cells: Cells) -> _Sums:
             cells.count, np.arange(cells.count), np.zeros(cells.count, np.int64), of_column(cells)
         )
     is_signed = values.target.dtype.kind == "i"  # the lowest integer has no absolute value
+    targets = np.abs(values.target, dtype=np.float64) if is_signed else np.abs(values.target)
+    error, absolute_error, absolute_target = cells.means(values.error, sizes, targets)
     return _Sums(
         cells.census(sizes),
-        cells.mean(values.error),
-        cells.mean(sizes),
+        error,
+        absolute_error,
         squared_error,
         cells.maximum(sizes),
-        cells.mean(np.abs(values.target, dtype=np.float64) if is_signed else np.abs(values.target)),
-        None if values.loss_difference is None else cells.mean(values.loss_difference, stderr=True),
+        absolute_target,
+        None if values.loss_difference is None else cells.mean_with_error(values.loss_difference),
         columns,
         cells.subset(values.pred, values.target),
     )

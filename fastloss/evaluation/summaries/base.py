@@ -3,8 +3,8 @@
 import abc
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, NoReturn, Self, dataclass_transform
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NoReturn, Self, dataclass_transform
 
 import numpy as np
 
@@ -13,11 +13,10 @@ from ..._base.types import Array
 MAX_CELLS = 1 << 24  # of one table, over all groups
 
 
-class Load(NamedTuple):
-    """How full a summary is. Adding summaries never gives more than the sum of their shares."""
-
-    share: float
-    complaint: str = ""  # if the share is above 1
+def share_of(limit: int, size: int, complaint: Callable[[], str]) -> float:
+    if size > limit:
+        raise ValueError(complaint())
+    return size / limit
 
 
 class Move:
@@ -81,8 +80,12 @@ class Summary(abc.ABC):
         """For the same samples, behind so many others along the first axis."""
         return self.map(lambda each: each.shifted(sequences))
 
-    def load(self) -> Load:
-        return Load(0)
+    def load(self) -> float:
+        """How full it is, as a share of its limit; beyond that, it raises or is due to be thinned.
+
+        Adding summaries never gives more than the sum of their loads.
+        """
+        return 0
 
 
 class NotKeptError(AttributeError):
@@ -118,8 +121,8 @@ class Record(Summary):
 
     __slots__ = ()
 
-    def _values(self) -> list[Any]:
-        return [getattr(self, field.name) for field in dataclasses.fields(self)]  # type: ignore[arg-type]
+    def _values(self) -> Iterable[Any]:
+        return vars(self).values()
 
     @classmethod
     def combine(cls, parts: Sequence[Self], move: Move) -> Self:
@@ -127,7 +130,7 @@ class Record(Summary):
         return cls(*(combine(each, move) for each in fields))
 
     def map(self, function: Callable[[Any], Any]) -> Self:
-        return type(self)(*(None if each is None else function(each) for each in self._values()))
+        return type(self)(*[None if each is None else function(each) for each in self._values()])
 
     def zip(self, other: Self, function: Callable[[Any, Any], Any]) -> Self:
         return type(self)(*map(function, self._values(), other._values(), strict=True))
@@ -135,8 +138,8 @@ class Record(Summary):
     def left_out(self, pools: Move) -> Self:
         return self.map(lambda each: each.left_out(pools))
 
-    def load(self) -> Load:
-        return max((each.load() for each in self._values() if each is not None), default=Load(0))
+    def load(self) -> float:
+        return max([each.load() for each in self._values() if each is not None], default=0)
 
 
 class Models[S: Summary](Record):
@@ -145,8 +148,8 @@ class Models[S: Summary](Record):
     def __init__(self, *each: S) -> None:
         self.each = each
 
-    def _values(self) -> list[Any]:
-        return list(self.each)
+    def _values(self) -> Iterable[Any]:
+        return self.each
 
 
 @dataclass_transform(eq_default=False)

@@ -18,7 +18,7 @@ from .keyed import BUCKET_BITS, BUCKETS, ByDraw, ByKey
 from .means import NO_EXPONENT, Mean, OpenDraws, Spread
 from .ranking import Piece, Ranking
 from .spacing import spread_out
-from .sums import Largest, Maximum, Subset, Sum, load_of_table
+from .sums import Largest, Maximum, Subset, Sum, load_of_bins
 from .tally import Column, Key
 
 SMALL_TABLE = 1024  # cells that cost next to nothing, however few samples there are
@@ -43,6 +43,9 @@ class Census(Record):
     infinite: Sum
     first_undefined: Largest
 
+    def load(self) -> float:
+        return 0
+
 
 @summary
 class Bins(Record):
@@ -54,6 +57,9 @@ class Bins(Record):
     true: Sum
     squared_weight: Sum
     true_by_squared_weight: Sum
+
+    def load(self) -> float:
+        return load_of_bins(*self.count.total.shape)
 
 
 class Cells:
@@ -161,22 +167,37 @@ class Cells:
         first = self._largest(1, places, np.zeros(len(places)))
         return Census(Sum(self.samples), Sum(self.weight), undefined, infinite, first)
 
-    def mean(self, values: Array, *, power: int = 1, stderr: bool = False) -> Mean:
-        """Of the values or their squares. For a standard error, each sequence along the first axis is one draw."""
-        cells, values, mean = self._mean_in_range(values, power)
-        if not stderr or self.is_by_draw:  # where a cell is itself a draw
+    def means(self, *values: Array) -> list[Mean]:
+        totals = self._tally([Column(each) for each in values])
+        return [
+            self._in_range(each, 1, total)[2] for each, total in zip(values, totals, strict=True)
+        ]
+
+    def mean_square(self, values: Array) -> Mean:
+        return self._in_range(values, 2, self._tally([Column(values, power=2)])[0])[2]
+
+    def mean_with_error(self, values: Array, power: int = 1) -> Mean:
+        """Of the values or their squares. Each sequence along the first axis is one draw."""
+        terms = values if power == 1 else np.square(values, dtype=np.float64)
+        cells, scaled, mean = self._in_range(values, power, self._tally([Column(terms)])[0])
+        terms = terms if scaled is None else scaled
+        if self.is_by_draw:  # where a cell is itself a draw
             return mean
         if len(self.place.shape) == 1 or not self.size:
-            mean.spread = cells._spread(values, mean, 2)
+            mean.spread = cells._spread(terms, mean, 2)
             return mean
-        finer, own, sequences = cells._split(sequence_codes(self.place), self.place.shape[0])
-        (total,) = finer.sums(values)
-        mean.spread = OpenDraws(own, sequences + self.place.start[0], total.total, finer.weight)
+        mean.spread = cells._open_draws(terms)
         return mean.finished() if self.place.has_whole_sequences else mean
 
+    def _open_draws(self, terms: Array) -> OpenDraws:
+        finer, own, sequences = self._split(sequence_codes(self.place.shape), self.place.shape[0])
+        return OpenDraws(
+            own, sequences + self.place.start[0], finer.sums(terms)[0].total, finer.weight
+        )
+
     def variance(self, values: Array) -> Mean:
-        cells, values, mean = self._mean_in_range(values, 1)
-        mean.spread = cells._spread(values, mean, 1)
+        cells, scaled, mean = self._in_range(values, 1, self._tally([Column(values)])[0])
+        mean.spread = cells._spread(values if scaled is None else scaled, mean, 1)
         return mean
 
     def _spread(self, values: Array, mean: Mean, weight_power: int) -> Spread:
@@ -184,17 +205,17 @@ class Cells:
         centre = mean.total / mean.weight
         return Spread.of(values, self.weights, keys, centre, self.samples, weight_power)
 
-    def _mean_in_range(self, values: Array, power: int) -> tuple[Cells, Array, Mean]:
-        """With the weights and the powers of the values in that mean's units."""
-        terms = values if power == 1 else np.square(values, dtype=np.float64)
-        zeros = np.zeros(self.count, np.int32)
-        (total,) = self._tally([Column(terms)])
-        sizes = [self.weight] if self.is_weighted else []
-        if values.itemsize > 4 and values.dtype.kind == "f":
-            sizes.append(np.abs(total / self.weight))
-        is_empty = self.weight == 0
-        if all((is_empty | ((size > 1 / TAME) & (size < TAME))).all() for size in sizes):
-            return self, terms, Mean(total, self.weight, zeros, zeros, None)
+    def _is_tame(self, sizes: Array) -> bool:
+        return bool((((sizes > 1 / TAME) & (sizes < TAME)) | (self.weight == 0)).all())
+
+    def _in_range(
+        self, values: Array, power: int, total: Array
+    ) -> tuple[Cells, Array | None, Mean]:
+        """The mean with this plain total; or one in other units, with its weights and its terms."""
+        zeros, is_wide = np.zeros(self.count, np.int32), values.dtype.char in "dg"
+        has_tame_weights = not self.is_weighted or self._is_tame(self.weight)
+        if has_tame_weights and (not is_wide or self._is_tame(np.abs(total / self.weight))):
+            return self, None, Mean(total, self.weight, zeros, zeros, None)
 
         values = values.astype(np.float64, copy=False)
         cells, of_weights, of_values = self, zeros, self._exponents(values)
@@ -224,19 +245,21 @@ class Cells:
 
     # These are not kept by draw, so the figures that need them have no interval.
 
-    def unless_by_draw[S](self, summarise: Callable[[], S]) -> S:
-        return OMITTED if self.is_by_draw else summarise()  # type: ignore[no-any-return]
-
     def maximum(self, sizes: Array) -> Maximum:
-        return self.unless_by_draw(
-            lambda: Maximum(self._tally([Column(sizes, 0, is_maximum=True)])[0])
-        )
+        if self.is_by_draw:
+            return OMITTED  # type: ignore[no-any-return]
+        if not self.keys and self.weights is None:
+            return Maximum(sizes.max(initial=0, keepdims=True))
+        return Maximum(self._tally([Column(sizes, 0, is_maximum=True)])[0])
 
     def largest(self, values: Array, kept: int) -> Largest:
         """Of values that are not negative, and are 0 where a sample does not count."""
-        places = np.arange(0 if self.is_by_draw else self.size)
-        if not self.keys and self.size > kept:  # a partition spares the sort
-            floor = np.partition(values, -kept)[-kept]
+        if self.is_by_draw:
+            return OMITTED  # type: ignore[no-any-return]
+        if self.keys or self.size <= kept:
+            places = np.arange(self.size)
+        else:  # a floor from some of the values spares the sort
+            floor = np.partition(values[:: max(self.size // 4096, 1)], -kept)[-kept]
             is_tied = (
                 values == floor if self.weights is None else (values == floor) & (self.weights != 0)
             )
@@ -261,8 +284,7 @@ class Cells:
         """A value that is a rounding error above an edge is taken to be on it, in every dtype."""
         if self.is_by_draw:
             return OMITTED  # type: ignore[no-any-return]
-        if (load := load_of_table(self.count, count, "the figures per bin")).share > 1:
-            raise ValueError(load.complaint)
+        load_of_bins(self.count, count)
         slack = 1e-6 if probabilities.dtype.itemsize <= 4 else 1e-14
         columns = [Column(), Column(probabilities), Column(true)]
         if self.is_weighted:
@@ -288,8 +310,9 @@ class Cells:
         return Subset(chances, np.stack([each[places] for each in columns], 1, dtype=np.float64))
 
 
-def sequence_codes(place: Place) -> Array:
-    return np.repeat(np.arange(place.shape[0], dtype=np.int32), math.prod(place.shape[1:]))
+@functools.lru_cache(1)
+def sequence_codes(shape: Shape) -> Array:
+    return np.repeat(np.arange(shape[0], dtype=np.int32), math.prod(shape[1:]))
 
 
 class Draws(NamedTuple):

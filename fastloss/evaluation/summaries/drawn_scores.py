@@ -13,7 +13,7 @@ import numpy as np
 
 from ..._base.types import Array
 from ..._binding import ranking
-from .base import Load, Move, Summary, summary
+from .base import Move, Summary, summary
 from .ranking import Areas, Piece, Runs, entries, fewer, join, moved
 from .spacing import spread_out
 
@@ -75,7 +75,7 @@ class DrawnScores(Summary):
         for part, places in zip(parts, move.places, strict=True):
             pieces += moved(part.pieces, places)
         whole = cls(fewer(pieces, move.count), max(part.room for part in parts))
-        if whole.load().share <= 1:
+        if whole.load() <= 1:
             return whole
         knot_count = min(max(MAX_SCORES // 4 // move.count, MIN_KNOTS), KNOTS)
         coarse = []
@@ -86,8 +86,8 @@ class DrawnScores(Summary):
             coarse.append(Piece(scores, table[is_held], runs, is_held.sum(2).ravel()))
         return cls(coarse, max(MAX_SCORES, 2 * entries(coarse)))
 
-    def load(self) -> Load:
-        return Load(entries(self.pieces) / self.room)
+    def load(self) -> float:
+        return entries(self.pieces) / self.room
 
     def left_out(self, pools: Move) -> _LeftOut:  # type: ignore[override]
         return _LeftOut(self.pieces, pools.joined)

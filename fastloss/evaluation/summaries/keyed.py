@@ -10,7 +10,7 @@ import numpy as np
 from ..._base.types import Array
 from ..._binding.distinct import buckets_of, factorize
 from ..._sources.columns import Dictionary, distinct
-from .base import MAX_CELLS, OMITTED, Load, Move, Summary, combine, summary
+from .base import MAX_CELLS, OMITTED, Move, Summary, combine, share_of, summary
 
 BUCKET_BITS = 10
 BUCKETS = 1 << BUCKET_BITS
@@ -76,9 +76,12 @@ class ByKey[S: Summary](Summary):
         sums = padded.left_out(Move([own_keys], len(keys)))
         return self._with(self.cell_count, cells, keys[own_keys], sums)
 
-    def load(self) -> Load:
-        complaint = f"a table by group and class has more than {MAX_CELLS:,} cells, the limit"
-        return max(Load(len(self.keys) / MAX_CELLS, complaint), self.sums.load())
+    def load(self) -> float:
+        complaint = "a table by group and class has more than {:,} cells, which is the limit"
+        return max(
+            share_of(MAX_CELLS, len(self.keys), lambda: complaint.format(MAX_CELLS)),
+            self.sums.load(),
+        )
 
     def sum(self, values: Array) -> Array:
         """For each cell, over its keys."""
@@ -138,12 +141,14 @@ class ByDraw[S: Summary](ByKey[S]):
             moved.keys = self.keys + sequences
         return moved
 
-    def load(self) -> Load:
-        complaint = (
-            f"intervals and clusters keep up to {BUCKETS:,} cells for each group, and these groups "
-            f"need more than {MAX_DRAW_CELLS:,}, which is the limit"
-        )
-        return max(Load(len(self.keys) / MAX_DRAW_CELLS, complaint), self.sums.load())
+    def load(self) -> float:
+        def complaint() -> str:
+            return (
+                f"intervals and clusters keep up to {BUCKETS:,} cells for each group, and these "
+                f"groups need more than {MAX_DRAW_CELLS:,}, which is the limit"
+            )
+
+        return max(share_of(MAX_DRAW_CELLS, len(self.keys), complaint), self.sums.load())
 
     @property
     def pools(self) -> Move:
@@ -165,8 +170,11 @@ class Names(Summary):
     @classmethod
     def of(cls, what: str, ids: Array, dictionary: Dictionary | None) -> Self:
         if dictionary is None:
-            return cls(what, ids, ids.astype(object), ())
-        return cls(what, ids, dictionary.labels_of(ids), dictionary.orders)
+            names = cls(what, ids, ids.astype(object), ())
+        else:
+            names = cls(what, ids, dictionary.labels_of(ids), dictionary.orders)
+        names.load()  # refuses too many before any table is made
+        return names
 
     @classmethod
     def combine(cls, parts: Sequence[Self], move: Move) -> Self:
@@ -178,9 +186,9 @@ class Names(Summary):
         )
         return cls(parts[0].what, ids, labels, orders, parts[0].limit)
 
-    def load(self) -> Load:
-        complaint = f"{self.what} has more than {self.limit:,} distinct values, which is the limit"
-        return Load(len(self.ids) / self.limit, complaint)
+    def load(self) -> float:
+        complaint = "{} has more than {:,} distinct values, which is the limit"
+        return share_of(self.limit, len(self.ids), lambda: complaint.format(self.what, self.limit))
 
     def in_order(self, ids: Array) -> list[tuple[int, Any]]:
         """The index and label of each id, in the order that a reader expects."""

@@ -15,7 +15,7 @@ import numpy as np
 from ..._base.arrays import flat, widen
 from ..._base.types import Array
 from ..._binding import ranking
-from .base import Load, Move, Summary, summary
+from .base import Move, Summary, summary
 
 MAX_SCORES = 1 << 24
 KEPT_SCORES = 1 << 22
@@ -27,6 +27,18 @@ SHORT_RUN = 24
 class Areas(NamedTuple):
     auc: Array
     average_precision: Array
+
+
+def _order_of(scores: Array) -> Array:
+    """As float64, a float32 has room for its index in 29 spare bits; and sorting beats argsort."""
+    spare = (1 << 29) - 1
+    if scores.itemsize > 4 or not 1000 < len(scores) <= spare:
+        return scores.argsort()
+    keys = np.clip(scores, -(2.0**200), 2.0**200, dtype=np.float64)  # an infinity would turn NaN
+    bits = keys.view(np.int64)
+    bits |= np.arange(len(scores))
+    keys.sort()
+    return np.bitwise_and(bits, spare, out=bits)
 
 
 class Runs(NamedTuple):
@@ -48,7 +60,7 @@ class Runs(NamedTuple):
             if weights is None:
                 scores.sort()
             else:
-                order = scores.argsort()
+                order = _order_of(scores)
                 scores[:], weights[:] = scores[order], weights[order]
         return self
 
@@ -173,26 +185,30 @@ class Ranking(Summary):
             pieces += moved(part.pieces, places)
             thinned += moved(part.thinned, places)
         whole = cls(move.count, fewer(pieces, move.count), thinned)
-        if whole.load().share <= 1 and len(thinned) <= 1:
+        if whole.load() <= 1 and len(thinned) <= 1:
             return whole
         runs = whole._merged(max(KEPT_SCORES / (2 * move.count), MIN_QUOTA))
-        return cls(move.count, (), [as_piece(runs)])
+        assert runs.weights is not None
+        compact = Runs(runs.scores.copy(), runs.weights.copy(), runs.bounds)  # were ends of buffers
+        return cls(move.count, (), [as_piece(compact)])
 
-    def load(self) -> Load:
+    def load(self) -> float:
         thinned = entries(self.thinned)
-        return Load((entries(self.pieces) + thinned) / max(MAX_SCORES, 2 * thinned))
+        return (entries(self.pieces) + thinned) / max(MAX_SCORES, 2 * thinned)
 
     def _merged(self, quota: float) -> Runs:
         runs = join(self.pieces, self.cell_count).sort()
-        for piece in self.thinned or [as_piece(join([], self.cell_count))]:
+        earlier_pieces = self.thinned or [as_piece(join([], self.cell_count))]
+        if runs.weights is None and quota < math.inf:
+            runs, earlier_pieces = Runs(*ranking.condense(runs.scores, runs.bounds, quota)), self.thinned
+        for piece in earlier_pieces:
             if (np.diff(piece.runs) > 0).all():  # then it needs no copy
                 sizes = np.bincount(piece.runs + 1, piece.sizes, 2 * self.cell_count + 1)
                 earlier = Runs(piece.scores, piece.weights, np.cumsum(sizes, dtype=np.int64))
             else:
                 earlier = join([piece], self.cell_count)
             runs = runs.merged(earlier, quota)
-        assert runs.weights is not None
-        return Runs(runs.scores.copy(), runs.weights.copy(), runs.bounds)
+        return runs
 
     @functools.cached_property
     def sorted(self) -> Runs:

@@ -1,5 +1,6 @@
 """Picks a few of many samples, without a random generator."""
 
+import functools
 import math
 
 import numpy as np
@@ -9,8 +10,12 @@ from ..._base.types import Array
 _GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples fall in step with no period
 
 
+@functools.lru_cache(4)
 def spread_out(size: int, most: int) -> Array:
-    """Ascending places below `size`: one from each of `most` equal stretches, or all of them."""
+    """Ascending places below `size`: one from each of `most` equal stretches, or all of them.
+
+    The array is shared, and must not be changed.
+    """
     if size <= most:
         return np.arange(size)
     steps = np.arange(most + 1)

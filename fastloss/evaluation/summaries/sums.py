@@ -6,13 +6,17 @@ from typing import Self
 import numpy as np
 
 from ..._base.types import Array
-from .base import MAX_CELLS, Load, Move, Summary, summary
+from .base import MAX_CELLS, Move, Summary, share_of, summary
 
 
-def load_of_table(cells: int, width: int, what: str) -> Load:
-    over = f" over {cells:,} groups" if cells > 1 else ""
-    complaint = f"{what} would have {cells * width:,} cells{over}; the limit is {MAX_CELLS:,}"
-    return Load(cells * width / MAX_CELLS, complaint)
+def load_of_bins(cells: int, bins: int) -> float:
+    return share_of(
+        MAX_CELLS,
+        cells * bins,
+        lambda: (
+            f"the figures per bin would have {cells * bins:,} cells over {cells:,} groups; the limit is {MAX_CELLS:,}"
+        ),
+    )
 
 
 @summary
@@ -25,11 +29,6 @@ class Sum(Summary):
 
     def left_out(self, pools: Move) -> Self:
         return type(self)(pools.add(self.total)[pools.joined] - self.total)
-
-    def load(self) -> Load:
-        if self.total.ndim == 1:
-            return Load(0)
-        return load_of_table(len(self.total), self.total.shape[1], "the figures per bin")
 
 
 @summary
