@@ -2,7 +2,6 @@
 
 import inspect
 import pickle
-import warnings
 
 import numpy as np
 import pytest
@@ -12,100 +11,11 @@ special = pytest.importorskip("scipy.special")
 stats = pytest.importorskip("scipy.stats")
 metrics = pytest.importorskip("sklearn.metrics")
 
+from differential import AXES, SHAPES, assert_same, differential, maybe, numbers, outcome, pick  # noqa: E402
+
 from fastloss.compat import numpy as our_numpy  # noqa: E402
 from fastloss.compat import scipy as our_scipy  # noqa: E402
 from fastloss.compat import sklearn as our_sklearn  # noqa: E402
-
-ROUNDS = 1000
-DTYPES = ["f8"] * 6 + ["f4"] * 5 + ["f2", "i8", "i4", "u1", "?", ">f8", "c16", "g"]
-SHAPES = [(), (0,), (1,), (7,), (300,), (0, 3), (5, 1), (6, 4), (3, 130), (4, 3, 5)]
-AXES = [None, None, 0, 0, -1, -1, 1, (0, 1), (-1, 0), (0,), (), 3, (0, 0), 1.5]
-
-
-def pick(rng, choices):
-    return choices[rng.integers(len(choices))]
-
-
-def maybe(rng, **choices):
-    return {name: pick(rng, values) for name, values in choices.items() if rng.random() < 0.6}
-
-
-def contain(rng, x):
-    """The values in one of the containers that callers use."""
-    kind = pick(rng, ["array"] * 8 + ["list", "list", "pandas", "pandas", "fortran", "masked"])
-    if kind == "pandas" and x.ndim in (1, 2) and x.dtype.isnative:
-        return (pd.Series if x.ndim == 1 else pd.DataFrame)(x, index=np.arange(len(x)) + 5)
-    if kind == "masked" and x.dtype.kind == "f":
-        return np.ma.masked_greater(x, 1)
-    return x.tolist() if kind == "list" else np.array(x, order="F") if kind == "fortran" else x
-
-
-def spoil(rng, x, share=0.25):
-    if x.dtype.kind == "f" and x.size and rng.random() < share:
-        x.flat[rng.integers(x.size, size=2)] = pick(rng, [0, 1, -1, np.inf, -np.inf, np.nan])
-    return x
-
-
-def numbers(rng, shape=None, low=-4, high=4, dtypes=DTYPES):
-    shape = pick(rng, SHAPES) if shape is None else shape
-    dtype = np.dtype(pick(rng, dtypes))
-    x = rng.uniform(low, high, shape) if dtype.kind in "fc" else rng.integers(0, 4, shape)
-    return contain(rng, spoil(rng, np.asarray(x).astype(dtype)))
-
-
-def outcome(function, args, kwargs):
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        try:
-            result = function(*args, **kwargs)
-        except Exception as error:
-            return type(error), None
-    return result, {warning.category for warning in caught}
-
-
-def assert_same(ours, theirs, precision):
-    assert type(ours) is type(theirs)
-    if isinstance(theirs, tuple):
-        for pair in zip(ours, theirs, strict=True):
-            assert_same(*pair, precision)
-        return
-    if isinstance(theirs, pd.Series | pd.DataFrame):
-        assert ours.index.equals(theirs.index)
-    ours, theirs = np.asarray(ours), np.asarray(theirs)
-    assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
-    # The originals' own rounding errors, some of them absolute, set this tolerance.
-    np.testing.assert_allclose(ours, theirs, rtol=100 * precision, atol=20 * precision)
-
-
-def compare_call(ours, theirs, args, kwargs):
-    """Says whether the call had a result."""
-    expected, expected_warnings = outcome(theirs, args, kwargs)
-    found, found_warnings = outcome(ours, args, kwargs)
-    if isinstance(expected, type) or isinstance(found, type):
-        assert found is expected
-        return False
-    assert found_warnings == expected_warnings
-    dtypes = [
-        np.asarray(x).dtype for x in (*args, *kwargs.values(), expected) if hasattr(x, "shape")
-    ]
-    assert_same(
-        found,
-        expected,
-        max(float(np.finfo(d).eps) for d in [np.dtype(float), *dtypes] if d.kind == "f"),
-    )
-    return True
-
-
-def differential(ours, theirs, draw):
-    rng, results = np.random.default_rng(0), 0
-    for _ in range(ROUNDS):
-        args, kwargs = draw(rng)
-        try:
-            results += compare_call(ours, theirs, args, kwargs)
-        except AssertionError as error:
-            with np.errstate(all="ignore"), np.printoptions(threshold=12):
-                error.add_note(f"called with {args} {kwargs}")
-            raise
-    assert results > ROUNDS / 8
 
 
 @pytest.mark.parametrize("name", ["softmax", "log_softmax"])
@@ -245,61 +155,10 @@ def test_scipy_s_error_state_is_kept():
                 function(np.zeros(1000))
 
 
-def test_scikit_learn_s_warning_keeps_its_text():
-    with pytest.warns(UserWarning, match="values do not sum to one"):
-        our_sklearn.log_loss([0, 1], [[0.5, 0.3], [0.2, 0.7]])
-
-
 def test_subnormal_probabilities():
     x = np.float32([0, -90])
     assert np.log(our_scipy.softmax(x)[1]) == pytest.approx(-90, rel=1e-6)
     assert np.log(our_scipy.expit(x.repeat(200))[-1]) == pytest.approx(-90, rel=1e-6)
-
-
-@pytest.mark.parametrize("name", ["roc_auc_score", "average_precision_score"])
-def test_ranking_scores(name):
-    def draw(rng):
-        y, count, classes, options = classification(rng)
-        options.pop("labels", None)
-        scores = pick(
-            rng,
-            [
-                rng.random(count),
-                np.round(rng.random(count), 1),
-                rng.integers(0, 3, count),
-                rng.random(count).astype("f4"),
-            ],
-        )
-        if rng.random() < 0.2:
-            y = rng.integers(0, 2, (count, classes))
-            scores = np.round(rng.random(y.shape), 1)
-        if name == "roc_auc_score":
-            options |= maybe(rng, max_fpr=[None, None, None, 0.5])
-        else:
-            options |= maybe(rng, pos_label=[1, 1, 0, "a", True])
-        options |= maybe(rng, average=["macro", "macro", "micro", "weighted", None, "?"])
-        return [y, contain(rng, spoil(rng, scores, 0.1))], options
-
-    differential(getattr(our_sklearn, name), getattr(metrics, name), draw)
-
-
-@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
-def test_columns_of_every_library_are_served(library, rng, monkeypatch):
-    module, y, p = pytest.importorskip(library), rng.integers(0, 2, 99), rng.random(99)
-    column = {
-        "pandas": lambda x: pd.Series(x).convert_dtypes(),
-        "polars": getattr(module, "Series", None),
-        "pyarrow": getattr(module, "array", None),
-    }[library]
-    monkeypatch.setattr("fastloss.compat._shared.NOT_SERVED", ())  # nothing goes to the original
-    for name in our_sklearn.__all__:
-        expected = getattr(metrics, name)(y, p, sample_weight=p)
-        found = getattr(our_sklearn, name)(column(y), column(p), sample_weight=column(p))
-        assert found == pytest.approx(expected, rel=1e-12)
-    words = np.array(["no", "yes"])[y]
-    for name in ("log_loss", "roc_auc_score"):
-        found = getattr(our_sklearn, name)(column(words.tolist()), column(p))
-        assert found == pytest.approx(getattr(metrics, name)(words, p), rel=1e-12)
 
 
 def test_entropy():
@@ -348,103 +207,6 @@ def test_norms(name):
         differential(getattr(our_numpy, name), getattr(np.linalg, name), comparable)
 
 
-def classification(rng):
-    count, classes = pick(rng, [1, 4, 40, 40, 300]), pick(rng, [2, 2, 3, 5])
-    names = pick(
-        rng,
-        [
-            np.arange(5),
-            np.arange(5),
-            np.arange(5) * 7 - 1,
-            np.arange(5.0),
-            np.arange(5) / 2,
-            np.array(list("abcde")),
-            np.array(list("vwxyz"), object),
-        ],
-    )[:classes]
-    y = names[rng.integers(classes, size=count)]
-    if classes == 2 and rng.random() < 0.2:
-        y = y == names[0]
-    if rng.random() < 0.1:
-        y = y[:, None]
-    weights = [
-        None,
-        rng.random(count),
-        rng.integers(0, 3, count),
-        rng.standard_normal(count),
-        np.zeros(count),
-        [1.0] * 7,
-    ]
-    options = maybe(
-        rng, sample_weight=weights, labels=[None, names, names.tolist(), names[::-1], names[1:]]
-    )
-    return contain(rng, y), count, classes, options
-
-
-def test_log_loss():
-    def draw(rng):
-        y, count, classes, options = classification(rng)
-        probs = rng.dirichlet(np.ones(classes), count) * pick(rng, [1, 1, 1, 0.9])
-        probs = pick(rng, [probs, probs, probs[:, 1], probs[:, :1], np.round(probs)]).astype(
-            pick(rng, ["f8", "f8", "f4"])
-        )
-        return [y, contain(rng, spoil(rng, probs, 0.1))], options | maybe(
-            rng, normalize=[True, False]
-        )
-
-    differential(our_sklearn.log_loss, metrics.log_loss, draw)
-
-
-def test_hinge_loss():
-    def draw(rng):
-        y, count, classes, options = classification(rng)
-        shape = pick(
-            rng, [(count,), (count, classes)] + [(count,) if classes == 2 else (count, classes)] * 3
-        )
-        return [y, numbers(rng, shape, dtypes=["f8", "f8", "f4", "i8"])], options
-
-    differential(our_sklearn.hinge_loss, metrics.hinge_loss, draw)
-
-
-@pytest.mark.parametrize(
-    "name", ["mean_absolute_error", "mean_squared_error", "root_mean_squared_error"]
-)
-def test_regression(name):
-    def draw(rng):
-        shape = pick(rng, [(0,), (1,), (9,), (9, 1), (9, 3), (9, 3), (3001, 3), (2, 2, 2)])
-        weights = [
-            None,
-            rng.random(shape[0]),
-            rng.random(shape[0]).astype("f4"),
-            np.arange(shape[0]) % 3,
-            -np.ones(shape[0]),
-        ]
-        outputs = ["raw_values", "raw_values", "uniform_average", [1, 2, 3], [0, 0, 0], [1.0], "?"]
-        other = pick(rng, [shape] * 5 + [shape[:1]])
-        return [numbers(rng, shape), numbers(rng, other)], maybe(
-            rng, sample_weight=weights, multioutput=outputs
-        )
-
-    differential(getattr(our_sklearn, name), getattr(metrics, name), draw)
-
-
-@pytest.mark.parametrize("rare", [2, 9, -1, "z"])
-def test_a_class_that_the_sampled_labels_miss(rare, rng):
-    y = (np.arange(30000) % 3 > 0).astype(int).astype(type(rare))
-    y[1] = rare
-    for scores in (
-        rng.dirichlet(np.ones(3), len(y)),
-        rng.dirichlet(np.ones(2), len(y)),
-        rng.random(len(y)),
-    ):
-        for name in ("log_loss", "hinge_loss"):
-            found, expected = (
-                outcome(getattr(module, name), (y, scores), {})[0]
-                for module in (our_sklearn, metrics)
-            )
-            assert found is expected or found == pytest.approx(expected, rel=1e-12)
-
-
 def test_ours_stays_closer_to_the_exact_value():
     assert our_numpy.norm(np.float32([3e25, 4e25])) == pytest.approx(5e25, rel=1e-6)
     assert our_scipy.log_softmax(np.float32([20, 0, -1]))[0] == pytest.approx(
@@ -469,25 +231,3 @@ def test_signatures():
                     for m in (ours, theirs)
                 )
                 assert found == expected
-
-
-def test_scorers_in_cross_validation():
-    from sklearn import datasets, linear_model, model_selection
-
-    x, y = datasets.load_iris(return_X_y=True)
-    for name, model, method in [
-        ("log_loss", linear_model.LogisticRegression(max_iter=500), "predict_proba"),
-        ("hinge_loss", linear_model.RidgeClassifier(), "decision_function"),
-        ("mean_squared_error", linear_model.Ridge(), "predict"),
-    ]:
-        scorers = [
-            metrics.make_scorer(getattr(m, name), greater_is_better=False, response_method=method)
-            for m in (our_sklearn, metrics)
-        ]
-        found, expected = (
-            model_selection.cross_val_score(
-                model, x, y, scoring=pickle.loads(pickle.dumps(s)), error_score="raise"
-            )
-            for s in scorers
-        )
-        np.testing.assert_allclose(found, expected, rtol=1e-12)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.arrays import first_position, widen
+from .._base.arrays import first_position, flat, widen
 from .._base.errors import BadValueError
 from .._base.frames import Categories, Numbers, categories_of, columns_of, library_of, numbers_of
 from .._base.types import Array
@@ -16,6 +16,7 @@ from .chunks import check_chunks, is_dask
 from .linear import LinearLogits, resolved
 
 NULL_ID = int(ids_of([None])[0])
+_SMALL_INTEGER = 4096
 
 
 def numbers(value: Any, name: str) -> Numbers:
@@ -65,6 +66,16 @@ def distinct(array: Array) -> tuple[Array, Array]:
     found = factorize(array, array.size)
     assert found is not None
     return found
+
+
+def numbered(integers: Array) -> tuple[Array, Array]:
+    """Like `distinct`, but small integers are their own indices, so some values may not occur."""
+    values = flat(integers).view(np.uint8) if integers.dtype == bool else flat(integers)
+    # Read as unsigned, a negative value is large too.
+    largest = int(values.view(f"u{values.itemsize}").max(initial=0))
+    if largest < min(_SMALL_INTEGER, np.iinfo(values.dtype).max + 1):
+        return np.arange(largest + 1), values
+    return distinct(values)
 
 
 class Dictionary(NamedTuple):

@@ -31,6 +31,7 @@ def falls_back_to[Function: Callable[..., Any]](
             return original(*args, **kwargs)
 
         drop_in.__signature__ = inspect.signature(original)  # type: ignore[attr-defined]
+        drop_in.__doc__ = served.__doc__ or original.__doc__
         return cast(Function, drop_in)
 
     return decorate

@@ -9,7 +9,7 @@ from ..._base.arrays import flat
 from ..._base.errors import Advice, advised
 from ..._base.types import Array, Input
 from ..._binding.distinct import ids_of
-from ..._sources.columns import distinct, objects
+from ..._sources.columns import distinct, numbered, objects
 from ..accumulator import Accumulator
 from ..inputs import Batch, Part, line_up_labels
 from ..labels import listed
@@ -36,12 +36,7 @@ class _Named(NamedTuple):
 
 def _coded(part: Part, name: str) -> _Named:
     values, dictionary = flat(part.arrays[name]), part.samples.dictionaries[name]
-    # Read as unsigned, a negative label is large too.
-    largest = int(values.view(f"u{values.itemsize}").max(initial=0))
-    if dictionary is None and largest < min(MANY_CLASSES, np.iinfo(values.dtype).max + 1):
-        ids, codes = np.arange(largest + 1), values
-    else:
-        ids, codes = distinct(values)
+    ids, codes = numbered(values) if dictionary is None else distinct(values)
     ids = ids.astype(np.int64, copy=False)
     return _Named(codes, ids, Names.of(name, ids, dictionary))
 

@@ -200,7 +200,10 @@ class Ranking(Summary):
         runs = join(self.pieces, self.cell_count).sort()
         earlier_pieces = self.thinned or [as_piece(join([], self.cell_count))]
         if runs.weights is None and quota < math.inf:
-            runs, earlier_pieces = Runs(*ranking.condense(runs.scores, runs.bounds, quota)), self.thinned
+            runs, earlier_pieces = (
+                Runs(*ranking.condense(runs.scores, runs.bounds, quota)),
+                self.thinned,
+            )
         for piece in earlier_pieces:
             if (np.diff(piece.runs) > 0).all():  # then it needs no copy
                 sizes = np.bincount(piece.runs + 1, piece.sizes, 2 * self.cell_count + 1)
