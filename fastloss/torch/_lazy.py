@@ -155,7 +155,7 @@ class LazyOperator:
         for number, (name, layer) in enumerate(layers.items()):
             wants = wanted[3 * number : 3 * number + 3]
             found: Gradients = [None] * 3
-            with np.errstate(all="ignore"):
+            with np.errstate(all="ignore"), torch.autocast("cpu", enabled=False):
                 if any(wants) and "index" in given:
                     found = _of_log_probs(given, layer, wants, factors)
                 elif any(wants):

@@ -13,7 +13,9 @@
 enum {
     PANEL_VECTORS = VECTOR_BYTES == 64 ? 4 : 2,
     PANEL_ROWS = PANEL_VECTORS * LANES,
-    TILE_CLASSES = 6,  /* with a panel's vectors, the sums take three quarters of the registers */
+    TILE_CLASSES = 6, /* with a panel's vectors, the sums take three quarters of the registers */
+    FEW_ROWS = 4,
+    FEW_CLASSES = PANEL_VECTORS,
     TASK_CLASSES = 96, /* whose weights stay in cache while they meet every panel */
 };
 
@@ -95,9 +97,9 @@ INLINE void run_tile_of_product(const product_plan *p, int64_t first_class, int6
     UNROLLED(c, TILE_CLASSES) /* the last class stands in for those beyond it */
         tile.weights[c] = job.weight + min_of(first_class + c, job.classes - 1) * job.class_stride;
 
-    /* The first panel meets the weights as they come from memory, and fetches the next tile's. */
-    uintptr_t ahead = (uintptr_t)tile.weights[0] + (panel ? 0 : TILE_CLASSES * job.class_stride);
-    const int step = panel ? 0 : 4 * TILE_CLASSES;
+    /* A tile's weights are too many streams for the CPU to fetch the next tile's by itself. */
+    uintptr_t ahead = (uintptr_t)tile.weights[0] + TILE_CLASSES * job.class_stride;
+    const int step = 4 * TILE_CLASSES;
     for (int64_t pair = 0; pair < job.width / 2; pair++, ahead += step) {
         __builtin_prefetch((const void *)ahead, 0, 2);
         add_pair(&tile, packed, pair, 4, vectors, uses_dot);
@@ -136,7 +138,56 @@ static void product_task(void *context, int task, int thread) {
     }
 }
 
+/* So few rows would leave most lanes empty, so here the columns lie in the lanes. */
+INLINE void run_few_rows(const fl_product *job, int64_t first_class, int rows) {
+    const char *weights[FEW_CLASSES];
+    vec sums[FEW_CLASSES][FEW_ROWS] = {0};
+    UNROLLED(c, FEW_CLASSES)
+        weights[c] = job->weight + min_of(first_class + c, job->classes - 1) * job->class_stride;
+    int64_t column = 0;
+    for (; column + LANES <= job->width; column += LANES) {
+        UNROLLED(c, FEW_CLASSES) {
+            const char *at = weights[c] + 2 * column;
+            __builtin_prefetch((const void *)((uintptr_t)at + FEW_CLASSES * job->class_stride), 0,
+                               2);
+            const vec weight = load_bfloat16(at);
+            UNROLLED(row, rows)
+                sums[c][row] =
+                    mul_add(weight, load(job->features + row * job->width + column), sums[c][row]);
+        }
+    }
+    UNROLLED(c, FEW_CLASSES) {
+        UNROLLED(row, rows) {
+            vec lanes = sums[c][row];
+            HALVING(half, LANES) lanes += swap_lanes(lanes, half);
+            real sum = lanes[0];
+            for (int64_t i = column; i < job->width; i++)
+                sum += ((vec)(weight_pair(weights[c] + 2 * i, 0, 2) << 16))[0] *
+                       job->features[row * job->width + i];
+            if (first_class + c < job->classes)
+                job->out[(first_class + c) * job->out_pitch + row] = sum;
+        }
+    }
+}
+
+static void few_rows_task(void *context, int task, int thread) {
+    (void)thread;
+    const fl_product job = *(const fl_product *)context;
+    const int64_t start = (int64_t)task * TASK_CLASSES,
+                  end = min_of(start + TASK_CLASSES, job.classes);
+    for (int64_t first = start; first < end; first += FEW_CLASSES)
+        UNROLLED(i, FEW_ROWS)
+            if (job.rows == i + 1) run_few_rows(&job, first, i + 1);
+}
+
 static fl_status run_product(const fl_product *job, bool has_dot) {
+    const int tasks = pieces_of(job->classes, TASK_CLASSES);
+    const int64_t work = (job->rows + LANES) * job->classes * job->width / 16;
+    if (job->rows <= FEW_ROWS) {
+        fl_parallel_for(tasks, fl_threads_for(work), work, few_rows_task, (void *)job);
+        return FL_OK;
+    }
+
     product_plan p = {job, has_dot && job->features_are_bfloat16,
                       .pairs = pieces_of(job->width, 2)};
     p.panel_size = p.pairs * PANEL_VECTORS * (p.uses_dot ? 1 : 2);
@@ -146,9 +197,7 @@ static fl_status run_product(const fl_product *job, bool has_dot) {
 
     const int64_t packing = 4 * job->rows * job->width;
     fl_parallel_for(panels, fl_threads_for(packing), packing, pack_features, &p);
-    const int64_t work = (job->rows + LANES) * job->classes * job->width / 16;
-    fl_parallel_for(pieces_of(job->classes, TASK_CLASSES), fl_threads_for(work), work, product_task,
-                    &p);
+    fl_parallel_for(tasks, fl_threads_for(work), work, product_task, &p);
     free(p.panels);
     return FL_OK;
 }
