@@ -141,7 +141,11 @@ def extension_of(source: Path) -> Extension:
             ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
             ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),
         ],
-        depends=["src/fastloss.h", *map(str, Path("src/runtime").glob("*.h"))],
+        depends=[
+            "src/fastloss.h",
+            "src/tally/numbering.h",
+            *map(str, Path("src/runtime").glob("*.h")),
+        ],
         libraries=["m", "pthread", "dl"],
     )
 

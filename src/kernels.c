@@ -16,6 +16,7 @@ typedef int nothing_for_this_architecture;
 #include "kernels/entropy.h"
 #include "kernels/focal.h"
 #include "kernels/hinge.h"
+#include "kernels/jensen_shannon.h"
 #include "kernels/kl.h"
 #include "kernels/kl_with_logits.h"
 #include "kernels/nll.h"

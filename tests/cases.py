@@ -232,6 +232,7 @@ CASES = [
     Case("pinball_loss", (normal, normal), {"quantile": 0.9}),
     Case("log_cosh_loss", (normal, normal)),
     Case("poisson_loss", (normal, amounts)),
+    Case("tweedie_loss", (normal, amounts)),
     Case("tweedie_loss", (normal, amounts), {"power": 1.3}),
     Case("tweedie_loss", (normal, variances), {"power": 2}),
     Case("mae_loss", (normal, normal)),

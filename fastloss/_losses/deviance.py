@@ -8,10 +8,13 @@ from .._binding.kernel import Kernel
 from .._binding.options import number
 from .declaration import declare_loss
 
-_POISSON, _TWEEDIE, _GAMMA = (
-    Kernel(name, "log_mean", Argument("target", domain), saturates=True)
-    for name, domain in [("poisson", AMOUNT), ("tweedie", AMOUNT), ("tweedie", POSITIVE_AMOUNT)]
-)
+_POISSON = Kernel("poisson", "log_mean", Argument("target", AMOUNT), saturates=True)
+_TWEEDIE = Kernel("tweedie", "log_mean", Argument("target", AMOUNT), saturates=True)
+_BY_POWER = {
+    1.0: _POISSON,
+    1.5: Kernel("tweedie_midway", "log_mean", Argument("target", AMOUNT), saturates=True),
+    2.0: Kernel("gamma", "log_mean", Argument("target", POSITIVE_AMOUNT), saturates=True),
+}
 
 
 @declare_loss(_TWEEDIE)
@@ -31,8 +34,7 @@ def tweedie_loss(
     array([0., 2.])
     """
     power = number("power", power, 1, 2)
-    kernel = _POISSON if power == 1 else _GAMMA if power == 2 else _TWEEDIE
-    return kernel.element_loss(
+    return _BY_POWER.get(power, _TWEEDIE).element_loss(
         log_mean, target, sample_weight=sample_weight, reduction=reduction, order=2 - power
     )
 

@@ -52,8 +52,13 @@ INLINE vec log1p_by(vec f, const real *series, int terms) {
     return mul_add(s, mul_add(z, horner(z, series, terms, 1), -f), f);
 }
 
-/* log(x + error), for an error below x's last place. A caller may know that x is tame. */
-INLINE vec log_corrected(vec x, vec error, bool has_error, bool may_be_wild) {
+/* 2^exponent (1 + excess), with the second factor near 1. */
+typedef struct {
+    vec exponent, excess;
+} reduced_number;
+
+/* x + error, for an error below x's last place. A caller may know that x is tame. */
+INLINE reduced_number reduce(vec x, vec error, bool has_error, bool may_be_wild) {
 #if HAS_FLOAT_PARTS
     (void)may_be_wild;
     vec exponent = tame(&x), f = x - 1;
@@ -72,7 +77,12 @@ INLINE vec log_corrected(vec x, vec error, bool has_error, bool may_be_wild) {
     if (has_error) f = mul_add(error, (vec)((uvec)ONE - shift), f);
     exponent = add_exponent(exponent, shift);
 #endif
-    return join_log((split_log){exponent, log1p_by(f, ATANH, TERMS(ATANH))});
+    return (reduced_number){exponent, f};
+}
+
+INLINE vec log_corrected(vec x, vec error, bool has_error, bool may_be_wild) {
+    const reduced_number parts = reduce(x, error, has_error, may_be_wild);
+    return join_log((split_log){parts.exponent, log1p_by(parts.excess, ATANH, TERMS(ATANH))});
 }
 
 INLINE vec vlog(vec x) { return log_corrected(x, ZERO, false, true); }

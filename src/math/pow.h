@@ -4,9 +4,8 @@
 #include "exp.h"
 #include "log.h"
 
-/* For a, b >= 0 and p other than 0. Subnormal results become 0. */
-INLINE vec power_of_ratio(vec a, vec b, precise p) {
-    split_log base = split_log_ratio(a, b);
+/* From the base's logarithm, for p other than 0. Subnormal results become 0. */
+INLINE vec power_of(split_log base, precise p) {
     vec small_part = base.fraction * (p.high / LN2);
     vec exponent = mul_add(base.exponent, splat(p.high), small_part);
     vec rounded = exponent + EXP2_ROUNDER, n = rounded - EXP2_ROUNDER;
@@ -19,3 +18,6 @@ INLINE vec power_of_ratio(vec a, vec b, precise p) {
     power = keep(not_less(exponent, splat(1 - MAX_EXPONENT)), power);
     return choose(less(splat(MAX_EXPONENT + 1), exponent), splat(INF), power);
 }
+
+/* For a, b >= 0. */
+INLINE vec power_of_ratio(vec a, vec b, precise p) { return power_of(split_log_ratio(a, b), p); }
