@@ -14,7 +14,7 @@ ROOT = Path(__file__).parent.parent
 MODULES = [
     module.name
     for module in pkgutil.walk_packages(fl.__path__, "fastloss.")
-    if "__main__" not in module.name
+    if "__main__" not in module.name and ".sklearn." not in module.name  # has the originals' help
 ]
 
 

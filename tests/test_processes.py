@@ -13,9 +13,8 @@ import pytest
 
 import fastloss as fl
 
-pytestmark = pytest.mark.skipif(
-    sys.platform != "linux" or not fl.info()["openmp"], reason="needs Linux and OpenMP"
-)
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+needs_openmp = pytest.mark.skipif(not fl.info()["openmp"], reason="needs OpenMP")
 
 PRELUDE = """
 import os, sys, time, threading
@@ -186,6 +185,7 @@ def test_affinity():
     )
 
 
+@needs_openmp
 def test_threadpoolctl_rules_us_and_we_leave_openmp_alone():
     run(
         """
@@ -311,6 +311,7 @@ def compiled(folder, name, code, *flags):
     return str(folder / name)
 
 
+@needs_openmp
 def test_a_fork_leaves_other_users_of_openmp_alone_until_we_have_run(tmp_path):
     code = """
         #include <omp.h>

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -167,7 +168,7 @@ def test_several_candidates_and_one_reference(models, capsys, monkeypatch):
     with pytest.importorskip("matplotlib").rc_context({"svg.fonttype": "none"}):
         table = printed(capsys, "compare fp32 _$a$ int4 --plot kl.svg")
     assert table.split()[:3] == ["_$a$", "int4", "count"]
-    assert "_$a$: mean" in Path("kl.svg").read_text("utf-8")
+    assert "_$a$, mean" in Path("kl.svg").read_text("utf-8")
 
 
 def test_what_does_not_match_is_named(models, capsys):
@@ -194,3 +195,56 @@ def test_what_does_not_match_is_named(models, capsys):
     assert_close(
         json.loads(capsys.readouterr().out)["kl"], fl.compare(found["fp32"], x, target).kl, 1e-11
     )
+
+
+def test_batches_from_several_threads_are_all_kept():
+    with fl.LogitsWriter("saved") as writer, ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda i: writer.add([[0.0, i]], [1]), range(40)))
+    assert sorted(logits[0, 1] for logits, _ in fl.open_logits("saved")) == list(range(40))
+
+
+def test_a_writer_without_with():
+    writer = fl.LogitsWriter("saved")
+    writer.add([[2.0, 0.0]], [1])
+    writer.close()
+    writer.close()
+    assert len(fl.open_logits("saved")) == 1
+    with pytest.raises(ValueError, match="closed"):
+        writer.add([[2.0, 0.0]], [1])
+    with pytest.warns(ResourceWarning, match="never closed"):
+        fl.LogitsWriter("forgotten").add([[2.0, 0.0]])
+
+
+def test_compact_refuses_probabilities():
+    with fl.LogitsWriter("saved", compact=True) as writer:
+        with pytest.raises(ValueError, match="looks like probabilities"):
+            writer.add([[0.25, 0.75], [0.5, 0.5]])
+        writer.add(np.log([[0.25, 0.75]]))
+    assert len(fl.open_logits("saved")) == 1
+
+
+def test_umask_open_files_and_a_forked_child():
+    code = """
+import os, resource, fastloss as fl
+os.umask(0o027)
+with fl.LogitsWriter("saved") as writer:
+    for i in range(100):
+        writer.add([[0.0, i]], [1])
+    if not (child := os.fork()):
+        try:
+            writer.add([[0.0, 1.0]])
+        except RuntimeError:
+            os._exit(0)
+        os._exit(1)
+    assert os.waitpid(child, 0)[1] == 0
+assert {file.stat().st_mode & 0o777 for file in os.scandir("saved")} == {0o640}
+resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))
+assert [logits[0, 1] for logits, _ in list(fl.open_logits("saved"))] == list(range(100))
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_classes_apply_to_a_folder(capsys):
+    save("saved", (4 * np.eye(2)[[0, 1, 1]], [5, 7, 255]))
+    found = printed(capsys, "evaluate saved --classes 5,7 --ignore-index 255 --json")
+    assert (found["count"], found["accuracy"]) == (2, 1)

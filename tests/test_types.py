@@ -1,10 +1,13 @@
 """What mypy tells a user. Each line that must fail says so, and an unused `ignore` is an error."""
 
+import inspect
 from pathlib import Path
 
 import pytest
 
 import fastloss as fl
+from fastloss._base.types import LossOptions
+from fastloss._losses.declaration import DECLARATIONS
 
 SNIPPETS = """
 from typing import Any, assert_type
@@ -31,6 +34,18 @@ fl.cross_entropy(x, y, reduction="avg")  # type: ignore
 fl.cross_entropy(x, y, weight=y)  # type: ignore
 fl.value_and_grad(fl.mse_loss)(x)  # type: ignore
 fl.evaluate(x, y, kind="probabilities")  # type: ignore
+fl.evaluate(x, y, group=y)  # type: ignore
+fl.evaluate_regression(y, y, shift=1)  # type: ignore
+fl.LabelEvaluation().update(y, y, clusters=y)  # type: ignore
+fl.evaluate_binary(y, y).acu  # type: ignore
+fl.cross_entropy(x, y, reduction="none", label_smothing=0.1)  # type: ignore
+
+import fastloss.torch as flt
+flt.cross_entropy(x, y, reduction="none", label_smoothing=0.1)
+flt.cross_entropy(x, y, label_smothing=0.1)  # type: ignore
+flt.linear_cross_entropy(x, x, y, soft_cap=30)  # type: ignore
+flt.log_probs(x, y, temprature=2)  # type: ignore
+flt.norm(x, order=2)  # type: ignore
 """
 
 
@@ -43,3 +58,10 @@ def test_user_code(tmp_path, monkeypatch):
     Path("mypy.ini").write_text(f"[mypy]\n[mypy-{skipped}]\nfollow_imports = skip\n")
     report, _, status = api.run(["--strict", "--follow-imports=silent", "-c", SNIPPETS])
     assert status == 0, report
+
+
+def test_reduction_none_accepts_every_option_of_a_loss():
+    for each in DECLARATIONS.values():
+        if each.takes("reduction"):
+            names = inspect.signature(each.function).parameters.keys() - {"reduction"}
+            assert names <= LossOptions.__optional_keys__
