@@ -54,9 +54,8 @@ def _most_confused(matrix: Array) -> Array:
 def _draw_weakest(result: Any, shown: Array, axes: Any) -> None:
     classes, rows = result.per_class, np.arange(len(shown))
     axes.barh(rows, classes.f1[shown], 0.6, color=MODEL, label="model" if result.baseline else None)
-    axes.plot(
-        classes.f1[shown], rows, "|", color=MODEL, markersize=9, markeredgewidth=3, clip_on=False
-    )
+    for row in rows[classes.f1[shown] == 0]:  # which would look like a class without a value
+        axes.text(0.01, row, "0", va="center", fontsize="small", color=MODEL)
     if result.baseline:
         theirs = result.baseline.per_class.f1[shown]
         axes.plot(

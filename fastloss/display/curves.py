@@ -49,7 +49,7 @@ class _Curves:
                 markeredgecolor="black",
                 zorder=4,
                 label=text,
-                clip_on=not self.is_rare or x <= 0 or y <= 0,
+                clip_on=self.is_rare,
             )
 
     def roc(self, axes: Any) -> None:
@@ -68,7 +68,9 @@ class _Curves:
         if self.is_rare:
             false = self.points[0][0]
             lowest = max(false[false > 0].min(initial=0.1), self.result.mean_target / 100)
-            axes.set(xlim=(min(lowest, 0.01), 1.05), xscale="log")
+            marked = [1 - model.specificity for _, model, _ in models(self.result)]
+            lowest = min([lowest, 0.01, *(each / 1.5 for each in marked if each > 0)])
+            axes.set(xlim=(lowest, 1.05), ylim=(-0.03, 1.01), xscale="log")
             plain_log_ticks(axes.xaxis)
 
     def precision_recall(self, axes: Any) -> None:

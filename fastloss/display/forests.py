@@ -42,10 +42,12 @@ def _draw(rows: Sequence[tuple[str, Estimate]], guide: float, xlabel: str, axes:
 
 
 def _difference_panel(result: Any) -> Panel:
-    """The figures have different scales, so each difference is relative to the baseline's value."""
+    """The figures have different scales, so each difference is relative to the baseline's value.
+    That would inflate those that are ideally 0."""
     rows = []
     for name in main_figures(result):
-        if 0 < (size := abs(getattr(result.baseline, name))) < math.inf and name != "bias":
+        size = abs(getattr(result.baseline, name))
+        if 0 < size < math.inf and name not in ("bias", "ece"):
             value, low, high = (100 * each / size for each in estimate(result, name))
             rows.append((name, (value, low, high)))
     return Panel("Model − baseline", functools.partial(_draw, rows, 0, "% of the baseline"))

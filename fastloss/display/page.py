@@ -4,6 +4,7 @@ import base64
 import html
 import io
 import math
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -33,8 +34,11 @@ h1, h2, li, p { overflow-wrap: anywhere; }
 h2 { margin-top: 2rem; font-size: 1.2rem; }
 .table { overflow-x: auto; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: .2rem .8rem .2rem 0; border-bottom: 1px solid #ddd; text-align: left; white-space: pre; }
-.plots { display: grid; gap: 1rem; grid-template-columns: repeat(auto-fill, minmax(min(22rem, 100%), 1fr)); }
+th, td { padding: .2rem .8rem .2rem 0; border-bottom: 1px solid #ddd; text-align: left;
+         white-space: pre; }
+h2:first-of-type + .table td + td { white-space: pre-wrap; overflow-wrap: anywhere; }
+.plots { display: grid; gap: 1rem;
+         grid-template-columns: repeat(auto-fill, minmax(min(22rem, 100%), 1fr)); }
 img { width: 100%; }
 """
 
@@ -72,12 +76,11 @@ def _section(table: Table, prefix: str = "") -> str:
 
 def _image(panel: Panel) -> str:
     """As an image, an SVG can run nothing. Its text is set by the browser, which has more fonts."""
-    with require("matplotlib", "plot").rc_context(
-        {"svg.fonttype": "none", "svg.hashsalt": "", "text.usetex": False}
-    ):
-        plots.figure_of([panel]).savefig(
-            picture := io.BytesIO(), format="svg", metadata={"Date": None}
-        )
+    settings = {"svg.fonttype": "none", "svg.hashsalt": "", "text.usetex": False}
+    picture = io.BytesIO()
+    with require("matplotlib", "plot").rc_context(settings), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        plots.figure_of([panel]).savefig(picture, format="svg", metadata={"Date": None})
     data = base64.b64encode(picture.getvalue()).decode()
     return f'<img alt="{html.escape(panel.title)}" src="data:image/svg+xml;base64,{data}">'
 
