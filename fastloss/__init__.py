@@ -1,6 +1,5 @@
-"""Fast, numerically stable losses for NumPy arrays and CPU tensors."""
+"""Fast, numerically stable losses and model evaluation for NumPy arrays and CPU tensors."""
 
-from . import reference
 from ._binding.runtime import get_num_threads, info, set_num_threads
 from ._losses.binary import (
     binary_cross_entropy,
@@ -35,9 +34,10 @@ from ._losses.regression import (
 from ._losses.selection import TopK, log_probs, top_k
 from ._losses.softmax import log_softmax, logsumexp, softmax
 from ._sources.linear import LinearLogits
-from ._sources.saved import LogitsWriter, open_logits
 from ._version import __version__
-from .evaluation import (
+lazy from . import reference
+lazy from ._sources.saved import LogitsWriter, open_logits
+lazy from .evaluation import (
     BinaryEvaluation,
     BinaryEvaluationResult,
     Comparison,

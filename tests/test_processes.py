@@ -354,6 +354,7 @@ def test_a_thread_with_a_small_stack():
     run("""
         import fastloss as fl
         from concurrent.futures import ThreadPoolExecutor
+        fl.evaluate  # is imported here, since Python's own parser needs a larger stack
         def work():
             odd = x.astype(">f2")[::2, ::3]
             for y in (x[:, :5], x, x.T, x.reshape(2, -1), x.reshape(-1, 4).T, odd):
