@@ -26,10 +26,26 @@ Options = dict[str, Any]
 
 
 def apply(loss: Callable[..., Any], *arrays: Input, **options: Any) -> Any:
-    """`loss(*arrays, **options)` as a Dask array. NumPy and Dask arguments mix freely.
+    """Runs any loss, norm or transform lazily on Dask arrays.
 
     A mean is the total loss over the total weight, never a mean of the chunks' means.
 
+    Parameters
+    ----------
+    loss
+        The function of fastloss.
+    arrays
+        Its arrays, of which any may be NumPy's.
+    options
+        Its other arguments.
+
+    Returns
+    -------
+    dask.array.Array
+        `loss(*arrays, **options)`, still to be computed.
+
+    Examples
+    --------
     >>> import fastloss as fl
     >>> logits = da.zeros((6, 4), chunks=(4, 3))
     >>> print(apply(fl.cross_entropy, logits, [0, 1, 2, 3, 0, 1]).compute().round(6))

@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 from pathlib import Path
@@ -28,9 +29,32 @@ def test_docstrings(name):
         pytest.skip("needs an optional library")
 
 
-def test_every_public_function_has_an_example():
-    functions = [getattr(fl, name) for name in fl.__all__ if name.islower()]
-    assert all(">>>" in function.__doc__ for function in functions if callable(function))
+def public_names():
+    for name in fl.__all__:
+        owner = getattr(fl, name)
+        if callable(owner):
+            yield name, owner
+        for member in dir(owner) if isinstance(owner, type) else ():
+            is_ours = "fastloss" in str(getattr(getattr(owner, member), "__module__", ""))
+            if not member.startswith("_") and (
+                is_ours or isinstance(getattr(owner, member), property)
+            ):
+                yield f"{name}.{member}", getattr(owner, member)
+
+
+@pytest.mark.parametrize(
+    ("name", "owner"), public_names(), ids=[name for name, _ in public_names()]
+)
+def test_every_parameter_is_described(name, owner):
+    assert owner.__doc__
+    if not callable(owner) or name.endswith("Result"):  # which only reports make
+        return
+    section = owner.__doc__.partition("Parameters\n---")[2].partition("Returns\n---")[0]
+    described = ", ".join(re.findall(r"^(\w[\w, ]*)\n    \S", section, re.MULTILINE)).split(", ")
+    assert set(inspect.signature(owner).parameters) - {"self"} <= set(described)
+    if name.islower():
+        assert "Examples\n---" in owner.__doc__
+        assert "Returns\n---" in owner.__doc__ or name == "set_num_threads"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,5 @@
-"""One harness for every row of figures.py: with ties, weights, masks, groups, clusters, any batching,
-merging and Dask."""
+"""One harness for every row of figures.py: with ties, weights, masks, groups, clusters, any
+batching, merging, and Dask."""
 
 import functools
 import pickle

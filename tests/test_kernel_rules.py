@@ -27,7 +27,7 @@ def test_a_value_outside_a_domain_is_refused(case, isa, dtype, rng):
 
 @each_case(is_elementwise_loss)
 def test_one_loss_beyond_float32_leaves_the_mean_finite(case, isa, rng):
-    """Without `saturates`, the second run in float64 waits for a flag that the CPU may not raise."""
+    """Without `saturates`, the run in float64 waits for a flag that the CPU may not raise."""
     for extreme in (100, 150, 200, 300, 1e10, 1e25, 3e38):
         for value in (extreme, -extreme):
             arrays, options = (

@@ -1,4 +1,4 @@
-"""Labels, masks, weights and groups as people hold them: the right value, or an error that says why."""
+"""Labels, masks, weights and groups as people hold them: the right value, or a clear error."""
 
 import concurrent.futures
 import pickle
@@ -21,58 +21,234 @@ PADDED = np.zeros((1, 6, 9)), [[0, 0, 0, 5, 6, 2]]
 FOUR = [0.1, 0.4, 0.5, 0.8], [0, 1, 0, 1]
 
 VALUES = {
-    "ignore_index among the classes": (lambda: fl.evaluate(np.eye(3) * 3, [0, 1, 1], classes=[0, 1, 2], ignore_index=0).count, 2),
-    "a word to ignore": (lambda: fl.evaluate(np.eye(3) * 3, list("abb"), classes=list("abc"), ignore_index="a").count, 2),
-    "ignore_index of one-hot rows": (lambda: fl.evaluate(np.eye(3) * 3, np.eye(3), ignore_index=1).count, 2),
-    "ignore_index of named one-hot rows": (lambda: fl.score(np.eye(3) * 3, np.eye(3), classes=list("abc"), ignore_index="c").valid, [1, 1, 0]),
-    "ignore_index of binary words": (lambda: fl.evaluate_binary([3, -2, 1], list("yn?"), classes=list("ny"), ignore_index="?").count, 2),
-    "ignore_index of flags": (lambda: fl.evaluate_binary([3, -2, 1], [True, False, True], ignore_index=0).count, 2),
-    "an ignored class in means": (lambda: fl.evaluate(4 * np.eye(3)[[0, 1, 2, 0]], [0, 1, 2, 2], ignore_index=0).mean_iou, 0.75),
-    "an ignored label in means": (lambda: fl.evaluate_labels(list("abca"), list("abcc"), ignore_index="a").mean_iou, 0.75),
-    "classes from a dict": (lambda: fl.evaluate(3 * np.eye(2), ["neg", "pos"], classes={0: "neg", 1: "pos"}.values()).accuracy, 1),
-    "binary words": (lambda: fl.evaluate_binary([0.2, 0.9, 0.6, 0.4], ["no", "yes"] * 2, kind="probs", classes=["no", "yes"]).auc, 0.75),
-    "labels of -1 and 1": (lambda: fl.evaluate_binary([-1.5, 2.0, 0.7, -0.2, 1.0], [-1, 1, -1, 1, 1]).auc, 5 / 6),
-    "-1 to ignore": (lambda: fl.evaluate_binary([-1.5, 2.0, 0.7], [0, 1, -1], ignore_index=-1).count, 2),
-    "declared padding": (lambda: fl.evaluate(*PADDED, shift=1, attention_mask=[[0, 0, 0, 1, 1, 1]]).count, 2),
-    "packed documents": (lambda: fl.score(*PADDED, shift=1, attention_mask=[[1, 1, 2, 2, 2, 0]]).valid, [[1, 0, 1, 1, 0]]),
-    "padding without a shift": (lambda: fl.compare(PADDED[0], PADDED[0], attention_mask=[[0, 1, 1, 2, 2, 0]]).count, 4),
-    "both masks": (lambda: fl.evaluate(*PADDED, shift=1, mask=[[0, 0, 0, 1, 1, 0]], attention_mask=np.ones((1, 6))).count, 2),
-    "a window's context": (lambda: fl.evaluate(PADDED[0], [[4, 4, 1, 5, 6, 2]], shift=1, mask=[[0, 0, 0, 1, 1, 1]]).count, 3),
+    "ignore_index among the classes": (
+        lambda: fl.evaluate(np.eye(3) * 3, [0, 1, 1], classes=[0, 1, 2], ignore_index=0).count,
+        2,
+    ),
+    "a word to ignore": (
+        lambda: (
+            fl.evaluate(np.eye(3) * 3, list("abb"), classes=list("abc"), ignore_index="a").count
+        ),
+        2,
+    ),
+    "ignore_index of one-hot rows": (
+        lambda: fl.evaluate(np.eye(3) * 3, np.eye(3), ignore_index=1).count,
+        2,
+    ),
+    "ignore_index of named one-hot rows": (
+        lambda: fl.score(np.eye(3) * 3, np.eye(3), classes=list("abc"), ignore_index="c").valid,
+        [1, 1, 0],
+    ),
+    "ignore_index of binary words": (
+        lambda: (
+            fl.evaluate_binary([3, -2, 1], list("yn?"), classes=list("ny"), ignore_index="?").count
+        ),
+        2,
+    ),
+    "ignore_index of flags": (
+        lambda: fl.evaluate_binary([3, -2, 1], [True, False, True], ignore_index=0).count,
+        2,
+    ),
+    "an ignored class in means": (
+        lambda: fl.evaluate(4 * np.eye(3)[[0, 1, 2, 0]], [0, 1, 2, 2], ignore_index=0).mean_iou,
+        0.75,
+    ),
+    "an ignored label in means": (
+        lambda: fl.evaluate_labels(list("abca"), list("abcc"), ignore_index="a").mean_iou,
+        0.75,
+    ),
+    "classes from a dict": (
+        lambda: (
+            fl.evaluate(
+                3 * np.eye(2), ["neg", "pos"], classes={0: "neg", 1: "pos"}.values()
+            ).accuracy
+        ),
+        1,
+    ),
+    "binary words": (
+        lambda: (
+            fl.evaluate_binary(
+                [0.2, 0.9, 0.6, 0.4], ["no", "yes"] * 2, kind="probs", classes=["no", "yes"]
+            ).auc
+        ),
+        0.75,
+    ),
+    "labels of -1 and 1": (
+        lambda: fl.evaluate_binary([-1.5, 2.0, 0.7, -0.2, 1.0], [-1, 1, -1, 1, 1]).auc,
+        5 / 6,
+    ),
+    "-1 to ignore": (
+        lambda: fl.evaluate_binary([-1.5, 2.0, 0.7], [0, 1, -1], ignore_index=-1).count,
+        2,
+    ),
+    "declared padding": (
+        lambda: fl.evaluate(*PADDED, shift=1, attention_mask=[[0, 0, 0, 1, 1, 1]]).count,
+        2,
+    ),
+    "packed documents": (
+        lambda: fl.score(*PADDED, shift=1, attention_mask=[[1, 1, 2, 2, 2, 0]]).valid,
+        [[1, 0, 1, 1, 0]],
+    ),
+    "padding without a shift": (
+        lambda: fl.compare(PADDED[0], PADDED[0], attention_mask=[[0, 1, 1, 2, 2, 0]]).count,
+        4,
+    ),
+    "both masks": (
+        lambda: (
+            fl.evaluate(
+                *PADDED, shift=1, mask=[[0, 0, 0, 1, 1, 0]], attention_mask=np.ones((1, 6))
+            ).count
+        ),
+        2,
+    ),
+    "a window's context": (
+        lambda: (
+            fl.evaluate(PADDED[0], [[4, 4, 1, 5, 6, 2]], shift=1, mask=[[0, 0, 0, 1, 1, 1]]).count
+        ),
+        3,
+    ),
     "one hidden token": (lambda: fl.evaluate(*PADDED, shift=1, mask=[[0, 1, 1, 1, 1, 1]]).count, 5),
-    "a hidden prompt that is ignored": (lambda: fl.evaluate(*PADDED, shift=1, ignore_index=0, mask=[[0, 0, 0, 1, 1, 1]]).count, 3),
-    "a row that is all hidden": (lambda: fl.score(np.zeros((1, 3, 2)), [[0, 0, 0]], shift=1, mask=[[0, 0, 0]]).valid, [[0, 0]]),
-    "missing where it does not count": (lambda: fl.evaluate_regression([1.0, 2, 5], [2.0, 5, nan], mask=[1, 1, 0], sample_weight=[3, 1, nan]).mae, 1.5),
-    "a null weight beside an ignored label": (lambda: fl.evaluate(np.eye(2) * 3, [0, -100], sample_weight=pd.array([1, None], "Float64")).count, 1),
-    "R² by column": (lambda: fl.evaluate_regression([[2.0, 1002], [2, 1002], [3, 1003]], [[1.0, 1001], [2, 1002], [3, 1003]]).r2, 0.5),
+    "a hidden prompt that is ignored": (
+        lambda: fl.evaluate(*PADDED, shift=1, ignore_index=0, mask=[[0, 0, 0, 1, 1, 1]]).count,
+        3,
+    ),
+    "a row that is all hidden": (
+        lambda: fl.score(np.zeros((1, 3, 2)), [[0, 0, 0]], shift=1, mask=[[0, 0, 0]]).valid,
+        [[0, 0]],
+    ),
+    "missing where it does not count": (
+        lambda: (
+            fl.evaluate_regression(
+                [1.0, 2, 5], [2.0, 5, nan], mask=[1, 1, 0], sample_weight=[3, 1, nan]
+            ).mae
+        ),
+        1.5,
+    ),
+    "a null weight beside an ignored label": (
+        lambda: (
+            fl.evaluate(
+                np.eye(2) * 3, [0, -100], sample_weight=pd.array([1, None], "Float64")
+            ).count
+        ),
+        1,
+    ),
+    "R² by column": (
+        lambda: (
+            fl.evaluate_regression(
+                [[2.0, 1002], [2, 1002], [3, 1003]], [[1.0, 1001], [2, 1002], [3, 1003]]
+            ).r2
+        ),
+        0.5,
+    ),
     "R² of one sample": (lambda: fl.evaluate_regression([1.0], [2.0]).r2, nan),
-    "only positives": (lambda: fl.evaluate_binary([-1.0, 2.0, 0.3], [1, 1, 1]).average_precision, 1),
-    "one weighted class": (lambda: fl.evaluate_binary(np.full((3, 3), 2.0), np.ones((3, 3)), sample_weight=[0.1] * 3).normalized_loss, nan),
-    "one class's balanced accuracy": (lambda: fl.evaluate_binary([-1.0, 2.0], [1, 1]).balanced_accuracy, 0.5),
+    "only positives": (
+        lambda: fl.evaluate_binary([-1.0, 2.0, 0.3], [1, 1, 1]).average_precision,
+        1,
+    ),
+    "one weighted class": (
+        lambda: (
+            fl.evaluate_binary(
+                np.full((3, 3), 2.0), np.ones((3, 3)), sample_weight=[0.1] * 3
+            ).normalized_loss
+        ),
+        nan,
+    ),
+    "one class's balanced accuracy": (
+        lambda: fl.evaluate_binary([-1.0, 2.0], [1, 1]).balanced_accuracy,
+        0.5,
+    ),
     "one class's kappa": (lambda: fl.evaluate_labels([1, 1], [1, 1]).kappa, nan),
-    "a constant prediction's mcc": (lambda: fl.evaluate_labels([1, 1, 1], [0, 1, 2], sample_weight=[0.1, 0.2, 0.7]).mcc, 0),
-    "tiny weights": (lambda: fl.evaluate_binary(*FOUR, kind="probs", sample_weight=[1e-170] * 4).auc, 0.75),
+    "a constant prediction's mcc": (
+        lambda: fl.evaluate_labels([1, 1, 1], [0, 1, 2], sample_weight=[0.1, 0.2, 0.7]).mcc,
+        0,
+    ),
+    "tiny weights": (
+        lambda: fl.evaluate_binary(*FOUR, kind="probs", sample_weight=[1e-170] * 4).auc,
+        0.75,
+    ),
     "huge errors": (lambda: fl.evaluate_regression([1e200], [0.0]).rmse, 1e200),
     "tiny errors": (lambda: fl.evaluate_regression([3e-200, 0], [0.0, 3e-200]).rmse, 3e-200),
-    "errors at the end of the range": (lambda: fl.evaluate_regression([1e308] * 4, [0.0] * 4).mae, 1e308),
-    "R² of huge values": (lambda: fl.evaluate_regression(np.array([1, 2, 4]) * 1e200, np.array([1, 2, 3]) * 1e200).r2, 0.5),
-    "the error of huge squares": (lambda: fl.evaluate_regression([1e100, 3e100], [0, 0]).mse_stderr, 4e200),
-    "a small group beside a huge one": (lambda: fl.evaluate_regression([1e300, 2], [0, 0], groups=[0, 1]).by_group[1].mse, 4),
+    "errors at the end of the range": (
+        lambda: fl.evaluate_regression([1e308] * 4, [0.0] * 4).mae,
+        1e308,
+    ),
+    "R² of huge values": (
+        lambda: fl.evaluate_regression(np.array([1, 2, 4]) * 1e200, np.array([1, 2, 3]) * 1e200).r2,
+        0.5,
+    ),
+    "the error of huge squares": (
+        lambda: fl.evaluate_regression([1e100, 3e100], [0, 0]).mse_stderr,
+        4e200,
+    ),
+    "a small group beside a huge one": (
+        lambda: fl.evaluate_regression([1e300, 2], [0, 0], groups=[0, 1]).by_group[1].mse,
+        4,
+    ),
     "the lowest integer": (lambda: fl.evaluate_regression(np.int8([0]), np.int8([-128])).wape, 1),
-    "a floor under probabilities": (lambda: fl.evaluate([[1.0, 0]], [1], kind="probs", eps=1e-3).loss, np.log(1000)),
-    "a floor in scores": (lambda: fl.score([[2.0, 0]], [1], kind="probs", eps=1e-3).log_prob, [-np.log(1000)]),
-    "a floor in binary reports": (lambda: fl.evaluate_binary([1.0], [0], kind="probs", eps=1e-3).loss, np.log(1000)),
-    "a floor in comparisons": (lambda: fl.compare([[0, 1.0]], [[1.0, 0]], kind="probs", eps=1e-9).kl, np.log(1e9)),
-    "raw scores": (lambda: fl.evaluate_binary([10, 40, 50, 80], FOUR[1], kind="scores", threshold=45).accuracy, 0.5),
-    "raw scores without a threshold": (lambda: fl.evaluate_binary([10, 40, 50, 80], FOUR[1], kind="scores").recall, nan),
-    "raw scores have no loss": (lambda: fl.evaluate_binary([10, 40, 50, 80], FOUR[1], kind="scores").ece, nan),
-    "a NaN raw score": (lambda: fl.evaluate_binary([nan, 40, 50, 80], FOUR[1], kind="scores").auc, nan),
-    "a NaN row has no class": (lambda: fl.evaluate([[nan, 0], [3, -1]], [0, 0]).per_class.precision, [1, 0]),
+    "a floor under probabilities": (
+        lambda: fl.evaluate([[1.0, 0]], [1], kind="probs", eps=1e-3).loss,
+        np.log(1000),
+    ),
+    "a floor in scores": (
+        lambda: fl.score([[2.0, 0]], [1], kind="probs", eps=1e-3).log_prob,
+        [-np.log(1000)],
+    ),
+    "a floor in binary reports": (
+        lambda: fl.evaluate_binary([1.0], [0], kind="probs", eps=1e-3).loss,
+        np.log(1000),
+    ),
+    "a floor in comparisons": (
+        lambda: fl.compare([[0, 1.0]], [[1.0, 0]], kind="probs", eps=1e-9).kl,
+        np.log(1e9),
+    ),
+    "raw scores": (
+        lambda: fl.evaluate_binary([10, 40, 50, 80], FOUR[1], kind="scores", threshold=45).accuracy,
+        0.5,
+    ),
+    "raw scores without a threshold": (
+        lambda: fl.evaluate_binary([10, 40, 50, 80], FOUR[1], kind="scores").recall,
+        nan,
+    ),
+    "raw scores have no loss": (
+        lambda: fl.evaluate_binary([10, 40, 50, 80], FOUR[1], kind="scores").ece,
+        nan,
+    ),
+    "a NaN raw score": (
+        lambda: fl.evaluate_binary([nan, 40, 50, 80], FOUR[1], kind="scores").auc,
+        nan,
+    ),
+    "a NaN row has no class": (
+        lambda: fl.evaluate([[nan, 0], [3, -1]], [0, 0]).per_class.precision,
+        [1, 0],
+    ),
     "sure logits": (lambda: fl.evaluate_binary(np.arange(5.0, 50), np.arange(45) > 1).auc, 1),
-    "rare events' logits": (lambda: fl.evaluate_binary(-np.arange(5.0, 50), np.arange(45) < 20).auc, 1),
-    "a vocabulary by document": (lambda: len(fl.evaluate(np.zeros((400, 50257), f32), np.zeros(400, int), groups=np.arange(400)).by_group), 400),
-    "unused categories": (lambda: len(fl.evaluate_regression([1.0, 2], [1.0, 3], groups=pd.Categorical([0, 1], categories=range(200_000))).by_group), 2),
-    "a mask of the lowest float": (lambda: fl.kl_divergence_with_logits([[1, 2, -1e4]], [[1, 2.5, np.finfo(float).min]], temperature=0.5), 0.04086226255),
-}  # fmt: skip
+    "rare events' logits": (
+        lambda: fl.evaluate_binary(-np.arange(5.0, 50), np.arange(45) < 20).auc,
+        1,
+    ),
+    "a vocabulary by document": (
+        lambda: len(
+            fl.evaluate(
+                np.zeros((400, 50257), f32), np.zeros(400, int), groups=np.arange(400)
+            ).by_group
+        ),
+        400,
+    ),
+    "unused categories": (
+        lambda: len(
+            fl.evaluate_regression(
+                [1.0, 2], [1.0, 3], groups=pd.Categorical([0, 1], categories=range(200_000))
+            ).by_group
+        ),
+        2,
+    ),
+    "a mask of the lowest float": (
+        lambda: fl.kl_divergence_with_logits(
+            [[1, 2, -1e4]], [[1, 2.5, np.finfo(float).min]], temperature=0.5
+        ),
+        0.04086226255,
+    ),
+}
 
 
 @pytest.mark.parametrize("name", VALUES)
@@ -82,41 +258,75 @@ def test_right_values(name):
 
 
 MISTAKES = {
-    "'elm' is column 1 in logits and 0 in target": lambda: fl.evaluate(TREES, pd.get_dummies(["oak", "elm"]), kind="probs"),
-    "'oak' is column 1 in classes and 0 in logits": lambda: fl.evaluate(TREES, ["oak", "elm"], classes=["elm", "oak"], kind="probs"),
+    "'elm' is column 1 in logits and 0 in target": lambda: fl.evaluate(
+        TREES, pd.get_dummies(["oak", "elm"]), kind="probs"
+    ),
+    "'oak' is column 1 in classes and 0 in logits": lambda: fl.evaluate(
+        TREES, ["oak", "elm"], classes=["elm", "oak"], kind="probs"
+    ),
     "in reference and 0 in candidate": lambda: fl.compare(TREES, TREES.iloc[:, ::-1], kind="probs"),
-    "in pred and 0 in baseline": lambda: fl.evaluate_regression(TREES, TREES, baseline=TREES.iloc[:, ::-1]),
+    "in pred and 0 in baseline": lambda: fl.evaluate_regression(
+        TREES, TREES, baseline=TREES.iloc[:, ::-1]
+    ),
     "in pred and 0 in target": lambda: fl.mse_loss(TREES, TREES.iloc[:, ::-1]),
-    "in probs and 0 in target": lambda: fl.cross_entropy_with_probs(TREES, pd.get_dummies(["oak", "elm"])),
+    "in probs and 0 in target": lambda: fl.cross_entropy_with_probs(
+        TREES, pd.get_dummies(["oak", "elm"])
+    ),
     "in a and 0 in b": lambda: fl.distance(TREES, TREES.iloc[:, ::-1]),
-    'percentages.*kind="scores"': lambda: fl.evaluate_binary(np.arange(100.0), np.arange(100) % 3 == 0),
-    "baseline looks like percentages": lambda: fl.evaluate_binary(np.arange(100.0) - 50, np.arange(100) % 2, baseline=np.arange(100) % 3 + 1),
+    'percentages.*kind="scores"': lambda: fl.evaluate_binary(
+        np.arange(100.0), np.arange(100) % 3 == 0
+    ),
+    "baseline looks like percentages": lambda: fl.evaluate_binary(
+        np.arange(100.0) - 50, np.arange(100) % 2, baseline=np.arange(100) % 3 + 1
+    ),
     "its rows sum to about 100": lambda: fl.evaluate(100 * TREES, [0, 1]),
-    "a few stray values": lambda: fl.evaluate_binary(np.r_[np.tile([0.1, 0.9], 100), -1], np.r_[np.tile([0, 1], 100), 0]),
-    "pred looks like probabilities": lambda: fl.evaluate_binary(np.r_[np.tile([0.1, 0.9], 500), -1], np.r_[np.tile([0, 1], 500), 0]),
-    "logits looks like probabilities": lambda: fl.evaluate(np.r_[[[-1, 0]], np.tile([0.1, 0.9], (50, 1))], np.zeros(51)),
-    "left padding.*attention_mask=": lambda: fl.evaluate(*PADDED, shift=1, mask=[[0, 0, 0, 1, 1, 1]]),
-    "attention_mask has a negative": lambda: fl.evaluate(*PADDED, shift=1, attention_mask=[[-1e9, 0, 0, 0, 0, 0]]),
+    "a few stray values": lambda: fl.evaluate_binary(
+        np.r_[np.tile([0.1, 0.9], 100), -1], np.r_[np.tile([0, 1], 100), 0]
+    ),
+    "pred looks like probabilities": lambda: fl.evaluate_binary(
+        np.r_[np.tile([0.1, 0.9], 500), -1], np.r_[np.tile([0, 1], 500), 0]
+    ),
+    "logits looks like probabilities": lambda: fl.evaluate(
+        np.r_[[[-1, 0]], np.tile([0.1, 0.9], (50, 1))], np.zeros(51)
+    ),
+    "left padding.*attention_mask=": lambda: fl.evaluate(
+        *PADDED, shift=1, mask=[[0, 0, 0, 1, 1, 1]]
+    ),
+    "attention_mask has a negative": lambda: fl.evaluate(
+        *PADDED, shift=1, attention_mask=[[-1e9, 0, 0, 0, 0, 0]]
+    ),
     "both -1 and 0": lambda: fl.evaluate_binary([-2, 3, 1], [0, 1, -1]),
-    r"target\[1\] is 'maybe'": lambda: fl.evaluate_binary([-2, 3], ["no", "maybe"], classes=["no", "yes"]),
+    r"target\[1\] is 'maybe'": lambda: fl.evaluate_binary(
+        [-2, 3], ["no", "maybe"], classes=["no", "yes"]
+    ),
     r"target\[1\] is nan": lambda: fl.evaluate_binary([-2, 3], [0, nan]),
     "3 distinct labels; expected 2": lambda: fl.evaluate_binary([-2, 3], [0, 1], classes=[0, 1, 2]),
     "needs kind=": lambda: fl.evaluate_binary([-2, 3], [0, 1], eps=1e-6),
     "threshold is 45": lambda: fl.evaluate_binary([-2, 3], [0, 1], threshold=45),
     "kind is 'scores'": lambda: fl.evaluate(np.eye(2), [0, 1], kind="scores"),
-    r"baseline\[1, 0\] is -1": lambda: fl.evaluate(TREES, [0, 1], kind="probs", baseline=[[1, 0], [-1, 2]]),
-    r"sample_weight\[1\] is nan": lambda: fl.evaluate_regression([1, 2], [1, 2], sample_weight=[1, nan]),
+    r"baseline\[1, 0\] is -1": lambda: fl.evaluate(
+        TREES, [0, 1], kind="probs", baseline=[[1, 0], [-1, 2]]
+    ),
+    r"sample_weight\[1\] is nan": lambda: fl.evaluate_regression(
+        [1, 2], [1, 2], sample_weight=[1, nan]
+    ),
     "Rescale them": lambda: fl.evaluate_regression([1, 2], [1, 2], sample_weight=[1e308, 1e308]),
-    r"mask\[1\] is null": lambda: fl.evaluate_regression([1, 2], [1, 2], mask=pd.array([True, None])),
+    r"mask\[1\] is null": lambda: fl.evaluate_regression(
+        [1, 2], [1, 2], mask=pd.array([True, None])
+    ),
     r"target\[1\] is null": lambda: fl.evaluate(np.eye(2) * 3, pd.array([1, None]), ignore_index=0),
     r"cluster has shape \(3,\)": lambda: fl.evaluate_regression([1, 2], [1, 2], cluster=[1, 2, 3]),
     r"pred\[1\] is 0.5, which looks like a score": lambda: fl.evaluate_labels([1, 0.5], [1, 0]),
     "pred holds text and target does not": lambda: fl.evaluate_labels(["1", "0"], [1, 0]),
-    r"pred\[1\] is 7; expected one of the classes 0, 1": lambda: fl.evaluate_labels([0, 7], [1, 0], classes=[0, 1]),
+    r"pred\[1\] is 7; expected one of the classes 0, 1": lambda: fl.evaluate_labels(
+        [0, 7], [1, 0], classes=[0, 1]
+    ),
     r"pred\[0\] is null": lambda: fl.evaluate_labels([None, "a"], ["a", "a"]),
-    "confusion matrix": lambda: fl.evaluate_labels(np.arange(5000), np.arange(5000), confusion=True),
+    "confusion matrix": lambda: fl.evaluate_labels(
+        np.arange(5000), np.arange(5000), confusion=True
+    ),
     "auc ranks each of 5,000": lambda: fl.evaluate(np.zeros((1, 5000)), [0], auc=True),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("message", MISTAKES)

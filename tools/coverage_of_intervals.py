@@ -1,4 +1,4 @@
-"""How often 95% intervals cover the truth, in seeded simulations. Prints the table of docs/intervals.md."""
+"""How often 95% intervals cover the truth, in seeded simulations, for docs/intervals.md."""
 
 import sys
 from collections.abc import Callable
@@ -121,21 +121,16 @@ def coverage(
 
 
 def main(trials: int) -> None:
-    print(
-        "| Scene | Draws | Figures | Lowest | Median | Highest | Most often without one |\n|---|--:|--:|---|--:|---|---|"
-    )
+    print("| Scene | Draws | Figures | Lowest | Median | Highest | Most often without one |")
+    print("|---|--:|--:|---|--:|---|---|")
     for name, (_, draws, _) in SCENES.items():
         found = coverage(name, trials)
-        shares = {label: share for label, (share, _) in found.items()}
-        low, high = (
-            f"{shares[x]:.1%} `{x}`"
-            for x in (min(shares, key=shares.get), max(shares, key=shares.get))
-        )
-        missing, which = max((none, label) for label, (_, none) in found.items())
-        print(
-            f"| {name} | {draws:,} | {len(found)} | {low} | {np.median([*shares.values()]):.1%} | {high} | {missing:.1%}{f' `{which}`' if missing else ''} |",
-            flush=True,
-        )
+        shares = sorted((share, label) for label, (share, _) in found.items())
+        missing = max((none, label) for label, (_, none) in found.items())
+        low, high, none = ("{:.1%} `{}`".format(*x) for x in (shares[0], shares[-1], missing))
+        median = np.median([share for share, _ in shares])
+        cells = [name, f"{draws:,}", str(len(found)), low, f"{median:.1%}", high]
+        print(f"| {' | '.join(cells)} | {none if missing[0] else ''} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -73,7 +73,7 @@ def exported(array: Array) -> Array:
         return array
     if importlib.util.find_spec("ml_dtypes") is None:
         return widen(array)
-    return array.view(importlib.import_module("ml_dtypes").bfloat16)
+    return np.asarray(array.view(importlib.import_module("ml_dtypes").bfloat16))
 
 
 def flat(array: Array) -> Array:

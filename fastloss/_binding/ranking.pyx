@@ -237,7 +237,7 @@ def areas(const floating[::1] scores, const double[::1] weights, const int64_t[:
 
 
 def curve(const floating[::1] scores, const double[::1] weights, const int64_t[::1] bounds):
-    """One cell's distinct scores, falling, and the negative and positive weight at or above each."""
+    """One cell's distinct scores, falling, and each class's weight at or above each."""
     cdef int64_t count = 0, room = bounds[2] - bounds[0]
     distinct, sums = np.empty(room, np.asarray(scores).dtype), np.empty((2, room))
     cdef floating[::1] to = distinct

@@ -18,10 +18,15 @@ class Info(TypedDict):
 
 
 def set_num_threads(n: int) -> None:
-    """Use up to `n` threads from now on. Results do not depend on it.
+    """Lets fastloss use up to `n` threads from now on. Results do not depend on it.
 
-    The limit is four per CPU, or 64 if that is more.
+    Parameters
+    ----------
+    n
+        The number of threads. The limit is four per CPU, or 64 if that is more.
 
+    Examples
+    --------
     >>> set_num_threads(get_num_threads())
     """
     limit = min(max(64, 4 * (os.cpu_count() or 1)), core.MAX_THREADS)
@@ -38,6 +43,13 @@ def get_num_threads() -> int:
     Until `set_num_threads` is called, this is OpenMP's setting (`OMP_NUM_THREADS`, threadpoolctl),
     capped by the CPU affinity and the cgroup quota. It is 1 in a forked child.
 
+    Returns
+    -------
+    int
+        The number of threads.
+
+    Examples
+    --------
     >>> get_num_threads() >= 1
     True
     """
@@ -45,8 +57,16 @@ def get_num_threads() -> int:
 
 
 def info() -> Info:
-    """The version, the instruction set in use and those available, and the threading.
+    """Describes this build and this machine.
 
+    Returns
+    -------
+    dict
+        The `version`, the instruction set in use (`isa`), the `available_isas`, the number of
+        `threads`, and whether those come from `openmp`.
+
+    Examples
+    --------
     >>> info()["isa"] in info()["available_isas"]
     True
     """

@@ -24,8 +24,22 @@ _FROM_PROBS = Kernel("binary_cross_entropy", Argument("probs", UNIT_INTERVAL), *
 
 @declare(_SIGMOID)
 def sigmoid(x: Input, *, out: Input | None = None) -> Array:
-    """1 / (1 + exp(−x)).
+    """Turns logits into probabilities.
 
+    1 / (1 + exp(−x)).
+
+    Parameters
+    ----------
+    x
+        The logits.
+
+    Returns
+    -------
+    ndarray
+        The probabilities.
+
+    Examples
+    --------
     >>> sigmoid([-1000.0, 0.0, 1000.0])
     array([0. , 0.5, 1. ])
     """
@@ -34,8 +48,22 @@ def sigmoid(x: Input, *, out: Input | None = None) -> Array:
 
 @declare(_LOG_SIGMOID)
 def log_sigmoid(x: Input, *, out: Input | None = None) -> Array:
-    """−log(1 + exp(−x)).
+    """Turns logits into log-probabilities, without overflow.
 
+    −log(1 + exp(−x)).
+
+    Parameters
+    ----------
+    x
+        The logits.
+
+    Returns
+    -------
+    ndarray
+        The log-probabilities.
+
+    Examples
+    --------
     >>> log_sigmoid([-1000.0])
     array([-1000.])
     """
@@ -44,8 +72,22 @@ def log_sigmoid(x: Input, *, out: Input | None = None) -> Array:
 
 @declare(_LOGIT)
 def logit(p: Input, *, out: Input | None = None) -> Array:
-    """log(p / (1 − p)), the inverse of `sigmoid`.
+    """Turns probabilities into logits.
 
+    log(p / (1 − p)), the inverse of `sigmoid`.
+
+    Parameters
+    ----------
+    p
+        The probabilities, from 0 to 1.
+
+    Returns
+    -------
+    ndarray
+        The logits.
+
+    Examples
+    --------
     >>> logit([0.0, 0.5, 1.0])
     array([-inf,   0.,  inf])
     """
@@ -62,10 +104,26 @@ def binary_cross_entropy_with_logits(
     sample_weight: Input | None = None,
     reduction: Reduction = "mean",
 ) -> Any:
-    """−pos_weight·t·log σ(logits) − (1 − t)·log σ(−logits) for each element.
+    """The loss of a binary or multi-label classifier, from its logits.
+
+    −pos_weight·t·log σ(logits) − (1 − t)·log σ(−logits) for each element.
 
     `pos_weight` lines up with the last axis. Smoothing by ε replaces t with (1 − ε)·t + ε / 2.
 
+    Parameters
+    ----------
+    logits
+        The log-odds of the positive class. Each element is a sample.
+    target
+        Labels of 0 or 1, or probabilities, in the shape of the predictions.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The loss, or with reduction="none" that of each sample.
+
+    Examples
+    --------
     >>> print(binary_cross_entropy_with_logits([0.0, 0.0], [0, 1]).round(6))
     0.693147
     """
@@ -90,8 +148,26 @@ def binary_cross_entropy(
     sample_weight: Input | None = None,
     reduction: Reduction = "mean",
 ) -> Any:
-    """−pos_weight·t·log p − (1 − t)·log(1 − p), with p = `probs` clipped to [eps, 1 − eps].
+    """The loss of a binary or multi-label classifier, from its probabilities.
 
+    −pos_weight·t·log p − (1 − t)·log(1 − p), with p = `probs` clipped to [eps, 1 − eps].
+
+    Parameters
+    ----------
+    probs
+        The probability of the positive class. Each element is a sample.
+    target
+        Labels of 0 or 1, or probabilities, in the shape of the predictions.
+    eps
+        The clipping. With 0, a sure and wrong prediction costs infinity.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The loss, or with reduction="none" that of each sample.
+
+    Examples
+    --------
     >>> binary_cross_entropy([0.5, 0.0], [1, 1], reduction="none")
     array([0.69314718,        inf])
     """

@@ -18,7 +18,7 @@ _WEIGHER = Kernel("nll", "logits", Argument("target", CLASS_INDEX))
 
 
 class BlockedCall:
-    """A loss with its arguments. Every array gets a leading axis, so that one row is a block too."""
+    """A loss with its arguments. Each array gets a leading axis, so one row is a block too."""
 
     def __init__(self, name: str, arguments: Mapping[str, Any]) -> None:
         declaration, options = DECLARATIONS[name], dict(arguments)

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from .._base.docstrings import described_by
 from .._base.domains import (
     CLASS_TARGET,
     NON_NEGATIVE,
@@ -15,6 +16,7 @@ from .._binding.options import number
 from .._sources.linear import LinearLogits
 from .blocks import BlockedCall
 from .declaration import Accuracy, declare_loss, reducing
+from .parameters import MEANINGS
 
 _TARGET = Argument("target", CLASS_TARGET)
 _FROM_LOGITS = Kernel(
@@ -51,12 +53,26 @@ def cross_entropy(
     sample_weight: Input | None = None,
     reduction: Reduction = "mean",
 ) -> Any:
-    """−Σ w·t·log softmax(logits / temperature), with class weights w and target t.
+    """The loss of a classifier or a language model, from its logits.
+
+    −Σ w·t·log softmax(logits / temperature), with class weights w and target t.
 
     `target` holds class indices, or distributions if it has the shape of `logits`. Smoothing by ε
     replaces t with (1 − ε)·t + ε / C. As in torch, the mean divides by the summed class weights of
     the labels, but by the number of samples for distributions.
 
+    Parameters
+    ----------
+    target
+        A class index for each sample, or distributions in the shape of the predictions.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The loss, or with reduction="none" that of each sample.
+
+    Examples
+    --------
     >>> print(cross_entropy([[1.0, 2.0, 3.0]], [2]).round(6))
     0.407606
     """
@@ -76,6 +92,7 @@ def cross_entropy(
 
 
 @reducing
+@described_by(MEANINGS)
 def linear_cross_entropy(
     features: Input,
     weight: Input,
@@ -91,8 +108,32 @@ def linear_cross_entropy(
     sample_weight: Input | None = None,
     reduction: Reduction = "mean",
 ) -> Any:
-    """`cross_entropy(LinearLogits(features, weight, bias, softcap=softcap), target, ...)`.
+    """The cross-entropy of a linear layer's output, which is never held whole.
 
+    `cross_entropy(LinearLogits(features, weight, bias, softcap=softcap), target, ...)`.
+
+    Parameters
+    ----------
+    features
+        The layer's input, of shape (..., D).
+    weight
+        The layer's weight, of shape (classes, D).
+    target
+        A class index for each sample, or distributions in the shape of the predictions.
+    bias
+        The layer's bias, with a value for each class.
+    softcap
+        The bound of the logits, for models that cap them.
+    axis
+        The axis of the classes, which must be the last.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The loss, or with reduction="none" that of each sample.
+
+    Examples
+    --------
     >>> print(linear_cross_entropy([[1.0]], [[1.0], [2.0], [3.0]], [2]).round(6))
     0.407606
     """
@@ -120,8 +161,24 @@ def nll_loss(
     sample_weight: Input | None = None,
     reduction: Reduction = "mean",
 ) -> Any:
-    """−log_probs[target], or −Σ target·log_probs for distributions. Nothing is normalised.
+    """The loss of a classifier, from its log-probabilities.
 
+    −log_probs[target], or −Σ target·log_probs for distributions. Nothing is normalised.
+
+    Parameters
+    ----------
+    log_probs
+        A row of log-probabilities for each sample. With indices, only one of each row is read.
+    target
+        A class index for each sample, or distributions in the shape of the predictions.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The loss, or with reduction="none" that of each sample.
+
+    Examples
+    --------
     >>> print(nll_loss([[-2.0, -0.25]], [1]))
     0.25
     """
@@ -148,8 +205,26 @@ def cross_entropy_with_probs(
     sample_weight: Input | None = None,
     reduction: Reduction = "mean",
 ) -> Any:
-    """−Σ target·log max(p, eps), where p is each row of `probs` divided by its sum.
+    """The loss of a classifier, from its probabilities.
 
+    −Σ target·log max(p, eps), where p is each row of `probs` divided by its sum.
+
+    Parameters
+    ----------
+    probs
+        A row of probabilities or counts for each sample.
+    target
+        A class index for each sample, or distributions in the shape of the predictions.
+    eps
+        A floor under the probabilities. With 0, a sure and wrong prediction costs infinity.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The loss, or with reduction="none" that of each sample.
+
+    Examples
+    --------
     >>> print(cross_entropy_with_probs([[1, 3]], [0]).round(6))
     1.386294
     """

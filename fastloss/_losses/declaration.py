@@ -8,10 +8,12 @@ from typing import Any, cast
 
 import numpy as np
 
+from .._base.docstrings import described_by
 from .._base.domains import Argument
 from .._base.types import Loss, Options
 from .._binding.kernel import Kernel
 from .._binding.total import Total
+from .parameters import MEANINGS
 
 
 class Accuracy(enum.Enum):
@@ -66,7 +68,7 @@ def declare[Function: Callable[..., Any]](
 
     def register(function: Function) -> Function:
         DECLARATIONS[function.__name__] = Declaration(function, kernel.arguments, **facts)
-        return function
+        return described_by(MEANINGS)(function)
 
     return register
 

@@ -26,10 +26,26 @@ def tweedie_loss(
     sample_weight: Input | None = None,
     reduction: Reduction = "mean",
 ) -> Any:
-    """Half the Tweedie unit deviance, for a `power` from 1 (Poisson) to 2 (gamma).
+    """The loss of a predicted amount that is often 0, such as an insurance claim.
+
+    Half the Tweedie unit deviance, for a `power` from 1 (Poisson) to 2 (gamma).
 
     It is 0 where exp(log_mean) = target, and never negative. At power 2, targets must be above 0.
 
+    Parameters
+    ----------
+    target
+        The true amounts, of at least 0.
+    power
+        The variance grows as this power of the mean.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The loss, or with reduction="none" that of each sample.
+
+    Examples
+    --------
     >>> tweedie_loss([0.0, 0.0], [1, 0], reduction="none")
     array([0., 2.])
     """
@@ -47,8 +63,22 @@ def poisson_loss(
     sample_weight: Input | None = None,
     reduction: Reduction = "mean",
 ) -> Any:
-    """μ − t + t·log(t / μ), for μ = exp(log_mean): half the Poisson unit deviance.
+    """The loss of a predicted count.
 
+    μ − t + t·log(t / μ), for μ = exp(log_mean): half the Poisson unit deviance.
+
+    Parameters
+    ----------
+    target
+        The true counts, of at least 0.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The loss, or with reduction="none" that of each sample.
+
+    Examples
+    --------
     >>> poisson_loss([0.0, 0.0], [1, 0], reduction="none")
     array([0., 1.])
     """

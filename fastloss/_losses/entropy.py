@@ -22,8 +22,22 @@ _FROM_LOGITS = Kernel("entropy_with_logits", "logits")
 def entropy(
     p: Input, *, axis: int = -1, sample_weight: Input | None = None, reduction: Reduction = "mean"
 ) -> Any:
-    """−Σ p·log p, with each row divided by its sum.
+    """How uncertain distributions are.
 
+    −Σ p·log p, with each row divided by its sum.
+
+    Parameters
+    ----------
+    p
+        A row of probabilities or counts for each sample.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The entropy in nats, or with reduction="none" that of each row.
+
+    Examples
+    --------
     >>> print(entropy([5, 5, 0]).round(6))
     0.693147
     """
@@ -39,8 +53,17 @@ def entropy_with_logits(
     sample_weight: Input | None = None,
     reduction: Reduction = "mean",
 ) -> Any:
-    """−Σ p·log p, where p = softmax(logits / temperature).
+    """How uncertain a model is, from its logits.
 
+    −Σ p·log p, where p = softmax(logits / temperature).
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The entropy in nats, or with reduction="none" that of each row.
+
+    Examples
+    --------
     >>> print(entropy_with_logits([3.0, 3.0]).round(6))
     0.693147
     """

@@ -39,10 +39,24 @@ def focal_loss(
     sample_weight: Input | None = None,
     reduction: Reduction = "mean",
 ) -> Any:
-    """−w·(1 − p)^gamma·log p, for the target's probability p and class weight w.
+    """A cross-entropy that discounts the samples which a model already gets right.
+
+    −w·(1 − p)^gamma·log p, for the target's probability p and class weight w.
 
     `target` holds class indices. With `gamma=0` this is `cross_entropy`, its mean included.
 
+    Parameters
+    ----------
+    target
+        A class index for each sample.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The loss, or with reduction="none" that of each sample.
+
+    Examples
+    --------
     >>> print(focal_loss([[0.0, 0.0]], [1]).round(6))
     0.173287
     """
@@ -70,10 +84,28 @@ def binary_focal_loss(
     sample_weight: Input | None = None,
     reduction: Reduction = "mean",
 ) -> Any:
-    """Binary cross-entropy times (p·(1 − t) + (1 − p)·t)^gamma, for p = σ(logits).
+    """The focal loss of a binary or multi-label classifier, as for dense detection.
+
+    Binary cross-entropy times (p·(1 − t) + (1 − p)·t)^gamma, for p = σ(logits).
 
     `alpha` multiplies it by alpha·t + (1 − alpha)·(1 − t).
 
+    Parameters
+    ----------
+    logits
+        The log-odds of the positive class. Each element is a sample.
+    target
+        Labels of 0 or 1, or probabilities, in the shape of the predictions.
+    alpha
+        The weight of the positives; the negatives get 1 − alpha. With None both get 1.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The loss, or with reduction="none" that of each sample.
+
+    Examples
+    --------
     >>> print(binary_focal_loss([0.0], [1], alpha=0.25).round(6))
     0.043322
     """

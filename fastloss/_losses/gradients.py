@@ -46,11 +46,26 @@ def value_and_grad[**P, Value](
     loss: Callable[P, Value], argnum: int = 0, *, out: Input | None = None
 ) -> Callable[P, tuple[Value, Array]]: ...
 def value_and_grad(loss: Any, argnum: int = 0, *, out: Input | None = None) -> Any:
-    """A function like `loss` that returns its value and its gradient by argument `argnum`.
+    """Makes a loss return its gradient too, from the same pass over memory.
 
-    An unreduced loss gives the gradient of its sum, and a kink gives 0. `argnum=1` is for the `q`
-    of a divergence. The gradient goes to `out` if given, which may be the argument itself.
+    An unreduced loss gives the gradient of its sum, and a kink gives 0.
 
+    Parameters
+    ----------
+    loss
+        One of fastloss's losses, entropies, norms or distances.
+    argnum
+        The argument by which to differentiate: 0, or 1 for the `q` of a divergence.
+    out
+        An array for the gradient, which may be that argument itself.
+
+    Returns
+    -------
+    callable
+        A function with the parameters of `loss`, which returns (value, gradient).
+
+    Examples
+    --------
     >>> import fastloss as fl
     >>> value_and_grad(fl.mse_loss)([1.0, 2.0], [0.0, 4.0])[1]
     array([ 1., -2.])

@@ -47,11 +47,29 @@ def multiclass_hinge_loss(
     sample_weight: Input | None = None,
     reduction: Reduction = "mean",
 ) -> Any:
-    """Σ over j ≠ y of max(0, s[j] − s[y] + margin), each term squared if `squared`.
+    """The loss of a support vector machine with several classes.
+
+    Σ over j ≠ y of max(0, s[j] − s[y] + margin), each term squared if `squared`.
 
     That is the Weston–Watkins loss; `variant="max"` takes the largest term (Crammer–Singer).
     `target` holds class indices or one-hot rows.
 
+    Parameters
+    ----------
+    scores
+        A row of class scores for each sample, or `LinearLogits`.
+    target
+        A class index or a one-hot row for each sample.
+    variant
+        "sum" adds the terms of the wrong classes, and "max" takes the largest.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The loss, or with reduction="none" that of each sample.
+
+    Examples
+    --------
     >>> print(multiclass_hinge_loss([[13, -7, 11]], [0], margin=10))
     8.0
     """
@@ -81,8 +99,24 @@ def hinge_loss(
     sample_weight: Input | None = None,
     reduction: Reduction = "mean",
 ) -> Any:
-    """max(0, margin − y·scores), squared if `squared`. A target of 1 is y = 1; 0 or −1 is y = −1.
+    """The loss of a binary support vector machine.
 
+    max(0, margin − y·scores), squared if `squared`. A target of 1 is y = 1; 0 or −1 is y = −1.
+
+    Parameters
+    ----------
+    scores
+        The decision values. Each element is a sample.
+    target
+        1 for a positive, and 0 or −1 for a negative.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The loss, or with reduction="none" that of each sample.
+
+    Examples
+    --------
     >>> hinge_loss([0.25, 0.25], [1, 0], reduction="none")
     array([0.75, 1.25])
     """

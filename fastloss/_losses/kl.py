@@ -45,8 +45,24 @@ def kl_divergence(
     sample_weight: Input | None = None,
     reduction: Reduction = "mean",
 ) -> Any:
-    """KL(p‖q) = Σ p·log(p / q), with each row divided by its sum. `p` is the truth.
+    """How far one distribution is from another, from their probabilities.
 
+    KL(p‖q) = Σ p·log(p / q), with each row divided by its sum. `p` is the truth.
+
+    Parameters
+    ----------
+    p
+        The true distributions, as a row of probabilities or counts for each sample.
+    q
+        Their approximations, in the same shape.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The divergence in nats, or with reduction="none" that of each row.
+
+    Examples
+    --------
     >>> print(kl_divergence([0.7, 0.2, 0.1], [0.25, 0.25, 0.5]).round(6))
     0.515161
     """
@@ -69,10 +85,26 @@ def kl_divergence_with_logits(
     sample_weight: Input | None = None,
     reduction: Reduction = "mean",
 ) -> Any:
-    """KL(softmax(p / temperature) ‖ softmax(q / temperature)). `p` is the truth.
+    """How far one model is from another, as in distillation or after quantisation.
+
+    KL(softmax(p / temperature) ‖ softmax(q / temperature)). `p` is the truth.
 
     The result keeps its relative accuracy for nearly equal rows, and is never negative.
 
+    Parameters
+    ----------
+    p
+        The logits of the true distributions, such as a teacher's, or `LinearLogits`.
+    q
+        The logits of their approximations, in the same shape, or `LinearLogits`.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The divergence in nats, or with reduction="none" that of each row.
+
+    Examples
+    --------
     >>> print(f"{kl_divergence_with_logits([0.0, 0.0], [0.0, 1e-6]):.4g}")
     1.25e-13
     """
@@ -110,10 +142,28 @@ def js_divergence_with_logits(
     sample_weight: Input | None = None,
     reduction: Reduction = "mean",
 ) -> Any:
-    """β·KL(p‖m) + (1 − β)·KL(q‖m) of the two rows' softmaxes, where m = β·p + (1 − β)·q.
+    """The Jensen–Shannon divergence, which is bounded even where a model rules a class out.
+
+    β·KL(p‖m) + (1 − β)·KL(q‖m) of the two rows' softmaxes, where m = β·p + (1 − β)·q.
 
     The result keeps its relative accuracy for nearly equal rows, and is never negative or infinite.
 
+    Parameters
+    ----------
+    p
+        The logits of the true distributions, such as a teacher's, or `LinearLogits`.
+    q
+        The logits of their approximations, in the same shape, or `LinearLogits`.
+    beta
+        The weight β of `p` in the mixture, above 0 and below 1.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The divergence in nats, or with reduction="none" that of each row.
+
+    Examples
+    --------
     >>> print(js_divergence_with_logits([0.0, -99.0], [-99.0, 0.0]).round(6))  # log 2
     0.693147
     """

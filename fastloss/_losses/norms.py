@@ -3,8 +3,8 @@
 import math
 import sys
 from collections.abc import Callable
-from decimal import Context, Decimal
 from typing import Any, Literal, overload
+lazy from decimal import Context, Decimal
 
 import numpy as np
 
@@ -77,11 +77,28 @@ def norm(
 def norm(x: Input, ord: float = 2, axis: Axes = None, *, keepdims: bool = False) -> Array: ...
 @declare(NORMS[2], differentiable=["x"], combine=_norm_of_norms)
 def norm(x: Input, ord: float = 2, axis: Axes = None, *, keepdims: bool = False) -> Any:
-    """(Σ |x|^ord)^(1 / ord) over `axis`, without overflow or underflow on the way.
+    """The length of vectors.
+
+    (Σ |x|^ord)^(1 / ord) over `axis`, without overflow or underflow on the way.
 
     Order 0 counts the non-zeros, and ±inf gives the largest or smallest |x|. Several axes are
     treated as one vector, never as a matrix.
 
+    Parameters
+    ----------
+    x
+        The vectors.
+    axis
+        The axis or the tuple of axes along which the vectors lie. With None, all the values are one
+        vector.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The norm of each vector.
+
+    Examples
+    --------
     >>> print(norm([3, 0, -4]), norm([3, 0, -4], 1))
     5.0 7.0
     """
@@ -90,8 +107,23 @@ def norm(x: Input, ord: float = 2, axis: Axes = None, *, keepdims: bool = False)
 
 @declare(_DISTANCES[2], differentiable=["a"], combine=_norm_of_norms, broadcasts=True)
 def distance(a: Input, b: Input, ord: float = 2, axis: Axes = -1, *, keepdims: bool = False) -> Any:
-    """norm(a − b, ord, axis), without forming a − b. `a` and `b` broadcast.
+    """The distance between vectors, pair by pair.
 
+    norm(a − b, ord, axis), without forming a − b. `a` and `b` broadcast.
+
+    Parameters
+    ----------
+    axis
+        The axis or the tuple of axes along which the vectors lie. With None, all the values are one
+        vector.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The distance of each pair of vectors.
+
+    Examples
+    --------
     >>> distance([[3, 4], [0, 1]], [0, 0])
     array([5., 1.])
     """
@@ -154,8 +186,26 @@ def _penalty_total(**arguments: Any) -> Total:
     finish=Total.sum,
 )
 def lp_penalty(weights: Input, p: float = 2, *, strength: float = 1.0) -> np.float64:
-    """strength·Σ |weights|^p: neither rooted nor halved.
+    """A penalty on the size of a model's weights.
 
+    strength·Σ |weights|^p: neither rooted nor halved.
+
+    Parameters
+    ----------
+    weights
+        The weights, of any shape.
+    p
+        The exponent, of at least 0. With 1 it is the lasso, and with 2 weight decay.
+    strength
+        The factor on the sum.
+
+    Returns
+    -------
+    np.float64
+        The penalty.
+
+    Examples
+    --------
     >>> print(lp_penalty([3.0, 0.0, -4.0], strength=0.5))
     12.5
     """

@@ -22,8 +22,23 @@ _STRIP, _PART = 256, 1 << 17  # rows and distances at a time
 
 @declare(_COSINE, differentiable=["a"], gradient_accuracy=Accuracy.OF_OPERANDS, broadcasts=True)
 def cosine_distance(a: Input, b: Input, axis: Axes = -1, *, keepdims: bool = False) -> Any:
-    """1 − a·b / (‖a‖·‖b‖), from 0 to 2; NaN for a vector of zeros. `a` and `b` broadcast.
+    """How far the directions of vectors are apart, as for embeddings.
 
+    1 − a·b / (‖a‖·‖b‖), from 0 to 2; NaN for a vector of zeros. `a` and `b` broadcast.
+
+    Parameters
+    ----------
+    axis
+        The axis or the tuple of axes along which the vectors lie. With None, all the values are one
+        vector.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The distance of each pair of vectors.
+
+    Examples
+    --------
     >>> cosine_distance([[3, 0], [0, 1], [-1, 0]], [1, 0])
     array([0., 1., 2.])
     """
@@ -35,10 +50,26 @@ def cosine_distance(a: Input, b: Input, axis: Axes = -1, *, keepdims: bool = Fal
 
 
 def cdist(a: Input, b: Input, metric: float | Literal["cosine"] = 2) -> Array:
-    """The distance of each row of `a` to each row of `b`, with shape (M, N).
+    """The distance of each row of `a` to each row of `b`.
 
-    `metric` is an order of `distance`, or "cosine". Close points keep their relative accuracy.
+    It works from differences, so close points keep their relative accuracy.
 
+    Parameters
+    ----------
+    a
+        Points, of shape (M, D).
+    b
+        Other points, of shape (N, D).
+    metric
+        An order of `distance`, or "cosine".
+
+    Returns
+    -------
+    ndarray
+        The distances, of shape (M, N).
+
+    Examples
+    --------
     >>> cdist([[0, 0], [3, 4]], [[0, 0], [3, 0]])
     array([[0., 3.],
            [5., 4.]])

@@ -56,8 +56,17 @@ def _total_of_squares(pred: object, target: object, sample_weight: object, **_: 
 def mae_loss(
     pred: Input, target: Input, *, sample_weight: Input | None = None, reduction: Reduction = "mean"
 ) -> Any:
-    """|pred − target|.
+    """The absolute error, which the median minimises.
 
+    |pred − target|.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The loss, or with reduction="none" that of each sample.
+
+    Examples
+    --------
     >>> print(mae_loss([1.0, 2.0], [0.0, 4.0]))
     1.5
     """
@@ -68,8 +77,17 @@ def mae_loss(
 def mse_loss(
     pred: Input, target: Input, *, sample_weight: Input | None = None, reduction: Reduction = "mean"
 ) -> Any:
-    """(pred − target)².
+    """The squared error, which the mean minimises.
 
+    (pred − target)².
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The loss, or with reduction="none" that of each sample.
+
+    Examples
+    --------
     >>> print(mse_loss([1.0, 2.0], [0.0, 4.0]))
     2.5
     """
@@ -83,8 +101,17 @@ def mse_loss(
 
 @declare(_SQUARED, differentiable=["pred"], total=_total_of_squares, finish=Total.root_mean)
 def rmse_loss(pred: Input, target: Input, *, sample_weight: Input | None = None) -> np.float64:
-    """√mean((pred − target)²).
+    """The root mean squared error, which has the target's unit.
 
+    √mean((pred − target)²).
+
+    Returns
+    -------
+    np.float64
+        One root over all the elements.
+
+    Examples
+    --------
     >>> print(rmse_loss([3.0, 3.0], [0.0, 6.0]))
     3.0
     """
@@ -107,8 +134,22 @@ def huber_loss(
     sample_weight: Input | None = None,
     reduction: Reduction = "mean",
 ) -> Any:
-    """r² / 2 for r = |pred − target| up to `delta`, and delta·(r − delta / 2) beyond.
+    """A squared error that grows only linearly for outliers.
 
+    r² / 2 for r = |pred − target| up to `delta`, and delta·(r − delta / 2) beyond.
+
+    Parameters
+    ----------
+    delta
+        The size of error at which the square gives way to a line.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The loss, or with reduction="none" that of each sample.
+
+    Examples
+    --------
     >>> huber_loss([0.5, 3.0], [0.0, 0.0], reduction="none")
     array([0.125, 2.5  ])
     """
@@ -127,8 +168,22 @@ def pinball_loss(
     sample_weight: Input | None = None,
     reduction: Reduction = "mean",
 ) -> Any:
-    """|pred − target|, times `quantile` where `pred` is too low and 1 − `quantile` elsewhere.
+    """The loss of a predicted quantile.
 
+    |pred − target|, times `quantile` where `pred` is too low and 1 − `quantile` elsewhere.
+
+    Parameters
+    ----------
+    quantile
+        The quantile that is predicted, from 0 to 1.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The loss, or with reduction="none" that of each sample.
+
+    Examples
+    --------
     >>> pinball_loss([0.0, 2.0], [1.0, 1.0], quantile=0.75, reduction="none")
     array([0.75, 0.25])
     """
@@ -146,8 +201,17 @@ def pinball_loss(
 def log_cosh_loss(
     pred: Input, target: Input, *, sample_weight: Input | None = None, reduction: Reduction = "mean"
 ) -> Any:
-    """log cosh(pred − target): half the square near 0, and about the size further out.
+    """A smooth loss that tolerates outliers.
 
+    log cosh(pred − target): half the square near 0, and about the size further out.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The loss, or with reduction="none" that of each sample.
+
+    Examples
+    --------
     >>> print(round(log_cosh_loss([1e-20], [0.0]) * 1e40, 9))
     0.5
     """
@@ -163,8 +227,24 @@ def gaussian_nll_loss(
     sample_weight: Input | None = None,
     reduction: Reduction = "mean",
 ) -> Any:
-    """(log(2π·var) + (mean − target)² / var) / 2. `var` broadcasts against `mean`.
+    """The loss of a model that predicts a number and its uncertainty.
 
+    (log(2π·var) + (mean − target)² / var) / 2. `var` broadcasts against `mean`.
+
+    Parameters
+    ----------
+    mean
+        The predicted means. Each element is a sample.
+    var
+        The predicted variances, which are above 0.
+
+    Returns
+    -------
+    np.float64 or ndarray
+        The loss, or with reduction="none" that of each sample.
+
+    Examples
+    --------
     >>> print(gaussian_nll_loss([0.0], [0.0]).round(6))
     0.918939
     """

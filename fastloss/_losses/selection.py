@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.arrays import result_dtype, widen
+from .._base.docstrings import described_by
 from .._base.domains import check_label_type, class_index, search
 from .._base.errors import shape_mismatch, single_class, without_axis
 from .._base.slices import sample_slices
@@ -16,6 +17,7 @@ from .._binding.options import axis_index, integer, positive
 from .._sources.rows import Rows, classes_last, map_rows, rows_of
 from .cross_entropy import cross_entropy
 from .gradients import value_and_grad
+from .parameters import MEANINGS
 from .softmax import softmax
 
 _NORMALIZER = Kernel("log_normalizer", "logits")
@@ -23,7 +25,17 @@ _PART = 1 << 15  # picks at a time
 
 
 class TopK(NamedTuple):
-    """The best classes of each row, best first, and the log-probability of all the others."""
+    """What `top_k` returns.
+
+    Parameters
+    ----------
+    index
+        The best classes of each row, best first.
+    log_prob
+        Their log-probabilities.
+    rest
+        The log-probability of all the other classes, which is accurate even when it is tiny.
+    """
 
     index: Array  # type: ignore[assignment]
     log_prob: Array
@@ -130,6 +142,7 @@ def log_probs_gradient(
     return slopes
 
 
+@described_by(MEANINGS)
 def log_probs(
     logits: Input,
     index: Input,
@@ -138,11 +151,24 @@ def log_probs(
     ignore_index: int = -100,
     temperature: float = 1.0,
 ) -> Array:
-    """log softmax(logits / temperature) at `index`, without forming the rest.
+    """The log-probabilities of given classes, as for multiple choice or preference training.
 
-    `index` has one class per row, or several along `axis` as in `np.take_along_axis`. An ignored
-    index gives 0.
+    log softmax(logits / temperature) at `index`, without forming the rest.
 
+    Parameters
+    ----------
+    index
+        One class for each row, or several along `axis` as in `np.take_along_axis`.
+    ignore_index
+        An index that gives 0.
+
+    Returns
+    -------
+    ndarray
+        The log-probabilities, in the shape of `index`.
+
+    Examples
+    --------
     >>> log_probs([[0.0, 0.0], [5.0, 0.0]], [1, -100])
     array([-0.69314718,  0.        ])
     """
@@ -164,12 +190,24 @@ def log_probs(
     return result
 
 
+@described_by(MEANINGS)
 def top_k(logits: Input, k: int, *, axis: int = -1, temperature: float = 1.0) -> TopK:
-    """The `k` likeliest classes under softmax(logits / temperature); ties go to the lower index.
+    """The `k` likeliest classes under softmax(logits / temperature).
 
-    `index` and `log_prob` have `k` entries on `axis`. `rest` is accurate even when it is tiny. An
-    undefined row has the indices −1, and NaN.
+    Ties go to the lower index. An undefined row has the indices −1, and NaN.
 
+    Parameters
+    ----------
+    k
+        How many classes to keep.
+
+    Returns
+    -------
+    TopK
+        The classes and their log-probabilities, with `k` entries on `axis`, and that of the rest.
+
+    Examples
+    --------
     >>> top_k([[1.0, 3.0, 2.0]], 2).index
     array([[1, 2]])
     """

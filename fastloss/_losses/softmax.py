@@ -20,8 +20,24 @@ LOGSUMEXP = Kernel("logsumexp", "x")
 def log_softmax(
     x: Input, axis: Axes = -1, *, temperature: float = 1.0, out: Input | None = None
 ) -> Array:
-    """z − log Σ exp(z) along `axis`, where z = x / temperature.
+    """Turns rows of logits into log-probabilities.
 
+    z − log Σ exp(z) along `axis`, where z = x / temperature.
+
+    Parameters
+    ----------
+    x
+        The logits.
+    axis
+        The axis or the tuple of axes of the classes. With None, all the values are one row.
+
+    Returns
+    -------
+    ndarray
+        The log-probabilities.
+
+    Examples
+    --------
     >>> log_softmax([1.0, 2.0, 3.0])
     array([-2.40760596, -1.40760596, -0.40760596])
     """
@@ -32,8 +48,24 @@ def log_softmax(
 def softmax(
     x: Input, axis: Axes = -1, *, temperature: float = 1.0, out: Input | None = None
 ) -> Array:
-    """exp(z) / Σ exp(z) along `axis`, where z = x / temperature.
+    """Turns rows of logits into probabilities.
 
+    exp(z) / Σ exp(z) along `axis`, where z = x / temperature.
+
+    Parameters
+    ----------
+    x
+        The logits.
+    axis
+        The axis or the tuple of axes of the classes. With None, all the values are one row.
+
+    Returns
+    -------
+    ndarray
+        The probabilities.
+
+    Examples
+    --------
     >>> softmax([0.0, 0.0, -float("inf")])
     array([0.5, 0.5, 0. ])
     """
@@ -46,8 +78,24 @@ def _logsumexp_again(options: Options) -> tuple[Callable[..., Any], Options]:
 
 @declare(LOGSUMEXP, accuracy=Accuracy.OF_OPERANDS, combine=_logsumexp_again)
 def logsumexp(x: Input, axis: Axes = -1, *, keepdims: bool = False) -> Any:
-    """log Σ exp(x) along `axis`; −inf for a row that is empty or all −inf.
+    """Adds numbers that are held as logarithms, without overflow.
 
+    log Σ exp(x) along `axis`; −inf for a row that is empty or all −inf.
+
+    Parameters
+    ----------
+    x
+        The logarithms, or `LinearLogits`.
+    axis
+        The axis or the tuple of axes of the classes. With None, all the values are one row.
+
+    Returns
+    -------
+    ndarray
+        The logarithm of the sum of each row.
+
+    Examples
+    --------
     >>> logsumexp([[1000.0, 1000.0]])
     array([1000.69314718])
     """

@@ -131,7 +131,7 @@ def _tuples(columns: list[Categories]) -> Categories:
     for column in columns:
         size = len(column.names)
         pairs, codes = distinct(codes.astype(np.int64) * size + column.codes)
-        labels = [(*labels[pair // size], column.names[pair % size]) for pair in pairs.tolist()]  # type: ignore[misc]
+        labels = [(*labels[pair // size], column.names[pair % size]) for pair in pairs.tolist()]
     return Categories(labels, codes, tuple(column.orders[0] for column in columns))
 
 

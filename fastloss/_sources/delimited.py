@@ -53,7 +53,7 @@ class DelimitedFile:
         self.first_rows = list(itertools.islice(reader, 1000))
 
     def _check_quotes(self) -> None:
-        """Arrow lets a stray quote swallow the rows up to the next one. Python's reader does not."""
+        """Arrow lets a stray quote swallow the rows up to the next one, and Python does not."""
         with _open(self.path) as file:
             reader, line = csv.reader(file, delimiter=self.separator, strict=True), 0
             try:
@@ -91,7 +91,8 @@ class DelimitedFile:
             ),
             reading.ConvertOptions(column_types=dict.fromkeys(names, arrow.string())),
         )
-        is_checked, is_first, held = False, True, []
+        is_checked, is_first = False, True
+        held: list[Any] = []
         try:
             with arrow.input_stream(
                 str(self.path), "gzip" if self.path.suffix.lower() == ".gz" else None
@@ -115,8 +116,8 @@ class DelimitedFile:
                 raise
             row = bad_rows[0]
             raise ValueError(
-                f"row {row.number - self.lines_above - 1} has {row.actual_columns} fields and the header has "
-                f"{row.expected_columns}; is its first row the header?"
+                f"row {row.number - self.lines_above - 1} has {row.actual_columns} fields and the "
+                f"header has {row.expected_columns}; is its first row the header?"
             ) from None
 
 

@@ -17,7 +17,8 @@ def open_array(path: Path, name: str | None) -> Array:
     opener = {".npy": _npy, ".npz": _npz, ".safetensors": _safetensors}.get(path.suffix.lower())
     if opener is None:
         raise ValueError(
-            f"{path}: expected a .npy, .npz, .safetensors, .parquet, .csv, .tsv, .jsonl or .arrow file"
+            f"{path}: expected a .npy, .npz, .safetensors, .parquet, .csv, .tsv, .jsonl or "
+            ".arrow file"
         )
     try:
         array: Array = opener(path, name)

@@ -134,7 +134,7 @@ class LinearLogits:
             last = parts.pop()
             if not isinstance(last, slice) or last != slice(None) or taken > self.ndim:
                 raise IndexError(
-                    "LinearLogits slice along their leading axes; slice the weight for fewer classes"
+                    "LinearLogits slice along their leading axes; for fewer classes, slice weight"
                 )
         sliced = object.__new__(LinearLogits)
         sliced._features = _rows_at(self._features, tuple(parts))

@@ -67,7 +67,7 @@ def _looks_like_probabilities(logits: Array) -> bool:
     with np.errstate(all="ignore"):
         sums = rows.sum(-1, np.float64)
         are_whole = (np.abs(sums - 1) < 0.05) & (rows >= -1e-3).all(-1)
-    return 2 * np.count_nonzero(are_whole) >= max(np.count_nonzero(sums), 1)
+    return bool(2 * are_whole.sum() >= max(int(np.count_nonzero(sums)), 1))
 
 
 def _have_same_bits(a: Array, b: Array) -> bool:
@@ -84,6 +84,16 @@ class LogitsWriter:
     For `LinearLogits` it saves the features, and the head once. The folder opens once `close()` has
     been called, or a `with` block has ended without an error.
 
+    Parameters
+    ----------
+    folder
+        A new or empty folder. Nothing is ever overwritten.
+    compact
+        Whether plain logits are saved as float16 log-probabilities, which halves their size and
+        blurs a small KL.
+
+    Examples
+    --------
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder, LogitsWriter(folder) as writer:
     ...     writer.add([[2.0, 0.0]], [1])
@@ -111,7 +121,15 @@ class LogitsWriter:
         return self
 
     def add(self, logits: Input, target: Input | None = None) -> None:
-        """Saves a batch, whose classes are on the last axis."""
+        """Saves a batch. Several threads may call it at once.
+
+        Parameters
+        ----------
+        logits
+            Logits with their classes on the last axis, or `LinearLogits`.
+        target
+            The class of each sample, to be saved with them.
+        """
         self._refuse_a_child()
         source = (
             resolved(logits)
@@ -129,7 +147,7 @@ class LogitsWriter:
         if not isinstance(source, LinearRows):
             if self.compact and _looks_like_probabilities(source):
                 raise ValueError(
-                    "logits looks like probabilities, which compact=True would store as if they were "
+                    "logits looks like probabilities, which compact=True would store as "
                     "logits; pass their np.log, or save them without compact"
                 )
             arrays["logits"] = _compacted(source) if self.compact else source
@@ -281,8 +299,20 @@ class SavedLogits(Sequence[SavedBatch]):
 
 
 def open_logits(folder: str | os.PathLike[str]) -> Sequence[SavedBatch]:
-    """The (logits, target) batches that a `LogitsWriter` saved, read as they are needed.
+    """Opens what a `LogitsWriter` saved.
 
+    Parameters
+    ----------
+    folder
+        The folder. One that is unfinished, damaged or of a newer format is refused.
+
+    Returns
+    -------
+    Sequence
+        The (logits, target) of each batch, read as they are needed.
+
+    Examples
+    --------
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     with LogitsWriter(folder) as writer:

@@ -45,7 +45,8 @@ def respelt(column: Any, spell: Callable[[str], Any]) -> Array:
     names, codes, _ = categories(column, "a column")
     spelt = [spell(name) if isinstance(name, str) else name for name in names]
     are_integers = all(type(each) is int and abs(each) < 2**63 for each in spelt)
-    return (np.array(spelt, np.int64) if are_integers else objects(spelt))[codes]
+    distinct = np.array(spelt, np.int64) if are_integers else objects(spelt)
+    return np.asarray(distinct[codes])
 
 
 def names_of(column: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Reads columns of tables, a batch of rows at a time. No name from a user or a file becomes a query."""
+"""Reads columns of tables, a batch of rows at a time. No name ever becomes part of a query."""
 
 import contextlib
 import glob
@@ -151,8 +151,8 @@ class Table:
                 is_data = [name] in self.source.first_rows
             if is_data:
                 raise ValueError(
-                    f"{self.path} starts with {name!r}, which looks like a sample; add a header row, "
-                    f"or if that is the header, write {self.path}:{name}"
+                    f"{self.path} starts with {name!r}, which looks like a sample; "
+                    f"add a header row, or if that is the header, write {self.path}:{name}"
                 )
         return 0
 

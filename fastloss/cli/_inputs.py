@@ -89,7 +89,7 @@ class Inputs:
                 for role, text, array in self.arrays:
                     if not array.ndim or len(array) < self.done + rows:
                         raise ValueError(
-                            f"{text} has {len(array) if array.ndim else 0} rows, and the others more"
+                            f"{text} has {len(array) if array.ndim else 0} rows; others have more"
                         )
                     given.append((role, array[self.done : self.done + rows]))
                 update(_joined(given), False)

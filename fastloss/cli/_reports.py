@@ -12,7 +12,7 @@ from ..display import page, plots
 from ..display.text import Table, printable
 from ._inputs import Batch, Inputs
 
-TASKS = frozendict(
+TASKS: frozendict[str, Any] = frozendict(
     classes=Evaluation,
     binary=BinaryEvaluation,
     regression=RegressionEvaluation,
@@ -20,7 +20,7 @@ TASKS = frozendict(
 )
 _ARRAYS = ("target", "baseline", "mask", "attention_mask", "sample_weight", "groups", "cluster")
 _BOUNDS = ("min_precision", "min_recall", "min_specificity")
-# The options that only the command line has, and their tasks. The reports' signatures give the rest.
+# The options that only the command line has, and their tasks. Signatures give the others.
 _OWN_OPTIONS = {
     "vocab_size": ["classes"],
     "per_class": ["classes", "labels"],
@@ -168,8 +168,8 @@ def compare(arguments: argparse.Namespace) -> None:
                 and getattr(each, "ndim", 0) == getattr(reference, "ndim", 0)
             ):
                 raise ValueError(
-                    f"{arguments.reference} has {widths[0]} classes and {file} has {widths[1]}; if one "
-                    "only pads its vocabulary, pass --vocab-size"
+                    f"{arguments.reference} has {widths[0]} classes and {file} has {widths[1]}; "
+                    "if one only pads its vocabulary, pass --vocab-size"
                 )
         candidate = rows[0] if len(files) == 1 else dict(zip(numbers, rows, strict=True))
         comparison.update(reference, candidate, **batch, **options, progress=progress)

@@ -13,7 +13,7 @@ POINTS = 300  # of a curve, along each of its axes
 
 
 def _corners(curve: Any) -> Array:
-    """Enough points to draw the curve on linear or logarithmic axes, with both ends of each jump."""
+    """Enough points to draw the curve on linear or log axes, with both ends of each jump."""
     shares = np.concatenate([np.linspace(0, 1, POINTS), np.geomspace(1e-7, 1, POINTS)])
     places = np.concatenate(
         [np.searchsorted(x, shares) for x in (curve.recall, curve.false_positive_rate)]

@@ -82,7 +82,8 @@ def _draw_kls(named: Sequence[tuple[str, Any]], axes: Any) -> None:
         kls = np.array([result.kl_quantile(1 - share) for share in above])
         is_drawn = np.isfinite(kls) & (kls > 0)
         if is_drawn.any():
-            text = f" {label(name)}, mean {result.kl:.3g}"  # Matplotlib hides a label that starts with _
+            # The space is for Matplotlib, which hides a label that starts with _.
+            text = f" {label(name)}, mean {result.kl:.3g}"
             axes.plot(kls[is_drawn], above[is_drawn], color=colour, linestyle=line, label=text)
     if not axes.lines:
         return say(axes, "no KL is finite and above 0")

@@ -93,7 +93,27 @@ class Accumulator[R: Result[Any]](abc.ABC):
             self._seen = _Seen()
 
     def merge(self, other: Self) -> Self:
-        """Adds what another accumulator with the same settings has seen, as later batches."""
+        """Adds what another accumulator with the same settings has seen, as later batches.
+
+        Parameters
+        ----------
+        other
+            An accumulator of the same class, which stays as it is.
+
+        Returns
+        -------
+        Self
+            This accumulator.
+
+        Examples
+        --------
+        >>> from fastloss import LabelEvaluation
+        >>> first, second = LabelEvaluation(), LabelEvaluation()
+        >>> first.update([1], [1])
+        >>> second.update([1], [0])
+        >>> first.merge(second).result().accuracy
+        0.5
+        """
         if not isinstance(other, type(self)):
             raise TypeError(f"other is a {type(other).__name__}; expected a {type(self).__name__}")
         for name, own, its in zip(Settings._fields, self._settings, other._settings, strict=True):

@@ -5,7 +5,7 @@ The evidence is sums, so that chunks and batches add up. A check only ever asks;
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,10 @@ ENOUGH_PAIRS = 1024  # after so many, an accumulator stops looking for a shift
 _SLACK = 1e-3  # probabilities that were rounded or computed as 1 - p stray from [0, 1]
 _MAX_GAIN = 10  # nats that one position can add, so that a few cannot raise the alarm
 _ENOUGH = 16  # samples, to tell a stray value or another scale from a few logits
+
+
+def _count(flags: Array) -> int:
+    return int(np.count_nonzero(flags))
 
 
 def _added[Counts: tuple[float, ...]](a: Counts, b: Counts) -> Counts:
@@ -72,8 +76,8 @@ class ScoreEvidence(NamedTuple):
             probs = option("kind", "probs")
             raise advised(
                 ValueError,
-                t"{name} looks like probabilities: {which} in [0, 1]. Pass {probs} if so, or {logits} "
-                t"if they are logits",
+                t"{name} looks like probabilities: {which} in [0, 1]. "
+                t"Pass {probs} if so, or {logits} if they are logits",
             )
         # Logits that all say "positive" lose less than log 2 a sample, unless they are very wrong.
         is_wrong = self.loss > (2 if self.fractions else math.log(2)) * self.seen
@@ -81,8 +85,9 @@ class ScoreEvidence(NamedTuple):
             scores = option("kind", "scores")
             raise advised(
                 ValueError,
-                t"{name} looks like percentages or other raw scores: none is negative, and as logits "
-                t"they would be far worse than chance. Pass {scores} if they only rank, or {logits}",
+                t"{name} looks like percentages or other raw scores: none is negative, and as "
+                t"logits they would be far worse than chance. Pass {scores} if they only rank, "
+                t"or {logits}",
             )
 
 
@@ -112,7 +117,8 @@ class ShiftEvidence(NamedTuple):
             raise advised(
                 ValueError,
                 t"the predictions match the next label far better than their own, by {gain} nats a "
-                t"position, as a causal language model's do. Pass {one} if position t predicts label "
+                t"position, as a causal language model's do. "
+                t"Pass {one} if position t predicts label "
                 t"t + 1, or {zero} if they line up as given",
             )
 
@@ -213,17 +219,18 @@ def _of_scores(scores: Array, target: Array) -> ScoreEvidence:
     is_outside = (scores < -_SLACK) | (scores > 1 + _SLACK)
     return ScoreEvidence(
         seen=len(scores),
-        in_unit=len(scores) - np.count_nonzero(is_outside),
+        in_unit=len(scores) - _count(is_outside),
         strays=len(distinct(scores[is_outside])[0]),
-        negative=np.count_nonzero(scores < 0),
-        fractions=np.count_nonzero(scores != np.round(scores)),
+        negative=_count(scores < 0),
+        fractions=_count(scores != np.round(scores)),
         loss=float(scores[target <= 0].sum()),
     )
 
 
 def _of_rows(rows: Array, index: Index) -> RowEvidence:
     seen = len(index[0])
-    negative = np.count_nonzero((widen(rows[(*index, slice(64))]) < -_SLACK).any(-1))
+    starts: Any = (*index, slice(64))
+    negative = _count((widen(rows[starts]) < -_SLACK).any(-1))
     if 5 * negative > seen:  # the usual end, which has read the start of each row
         return RowEvidence(seen, negative)
     evidence, step = RowEvidence(), max((1 << 18) // max(rows.shape[-1], 1), 1)
@@ -239,7 +246,7 @@ def _of_rows(rows: Array, index: Index) -> RowEvidence:
             abs(totals - 100) < 0.5,
             totals == 0,
         )
-        evidence = _added(evidence, RowEvidence(*map(np.count_nonzero, flags)))
+        evidence = _added(evidence, RowEvidence(*map(_count, flags)))
     return evidence
 
 
@@ -261,14 +268,14 @@ def _of_shift(
 
     own, following = labels_beside(0), labels_beside(1)
     is_pair = (following >= 0) & (own >= 0)
-    pairs = np.count_nonzero(is_pair)
+    pairs = _count(is_pair)
     if not pairs:
         return ShiftEvidence()
     at_next = logits_at(following)
 
     def gains_over(labels: Array) -> Array:
         gains = np.clip(at_next - logits_at(labels), -_MAX_GAIN, _MAX_GAIN)
-        return np.where(is_pair & (gains == gains), gains, 0)
+        return np.asarray(np.where(is_pair & (gains == gains), gains, 0))
 
     gains = gains_over(own)
     evidence = ShiftEvidence(pairs, float(gains.sum()), float((gains**2).sum()))
@@ -284,6 +291,6 @@ def _of_shift(
     return evidence._replace(
         over_previous=float(gains_over(np.where(previous < 0, own, previous)).sum()),
         over_chance=float(np.nansum(np.maximum(log_prob[is_pair] + math.log(width), -_MAX_GAIN))),
-        next_hits=np.count_nonzero(is_pair & (top == following)),
-        own_hits=np.count_nonzero(is_pair & (top == own)),
+        next_hits=_count(is_pair & (top == following)),
+        own_hits=_count(is_pair & (top == own)),
     )

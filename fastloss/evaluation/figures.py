@@ -35,7 +35,7 @@ class Detail[T](Figure[T]):
     def __init__(self, function: Callable[[Any], T]) -> None:
         super().__init__(function, None)  # type: ignore[arg-type]
 
-    def __get__(self, result: Any, owner: type) -> Any:  # type: ignore[override]
+    def __get__(self, result: Any, owner: type) -> Any:
         if result is None:
             return self
         with np.errstate(all="ignore"):
@@ -54,7 +54,7 @@ class _Declare:
         self.bounds = bounds
 
     @overload
-    def __call__(self, function: Callable[[Any], Array]) -> Figure[float]: ...  # type: ignore[overload-overlap]
+    def __call__(self, function: Callable[[Any], Array]) -> Figure[float]: ...
     @overload
     def __call__(self, function: Callable[[Any], Array | None]) -> Figure[float | None]: ...
     def __call__(self, function: Callable[[Any], Array | None]) -> Figure[Any]:

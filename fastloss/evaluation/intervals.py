@@ -19,9 +19,20 @@ MIN_FREEDOM = 4
 
 
 class Interval(NamedTuple):
-    """A figure, the bounds of its confidence interval, and its standard error.
+    """A figure with its confidence interval.
 
-    The last three are NaN where there are too few draws to say, and for figures without one.
+    All but the value are NaN where there are too few draws to say, and for figures without one.
+
+    Parameters
+    ----------
+    value
+        The figure, or the difference.
+    low
+        The lower bound.
+    high
+        The upper bound.
+    stderr
+        The standard error.
     """
 
     value: float
@@ -59,7 +70,7 @@ def jackknife(
 
 
 def _student(level: float, freedom: float) -> float:
-    """The two-sided quantile, by its expansion around the normal's: Abramowitz and Stegun 26.7.5."""
+    """The two-sided quantile, expanded around the normal's: Abramowitz and Stegun 26.7.5."""
     z = -statistics.NormalDist().inv_cdf((1 - level) / 2)
     terms = (
         z,

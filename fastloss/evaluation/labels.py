@@ -61,7 +61,8 @@ def describe_label(target: Any, classes: Sequence[Any], position: tuple[int, ...
         return f"is not one of the classes {listed(classes)}"
     names, codes, _ = categories(target, "target")
     name = names[codes.item() if codes.size == 1 else codes[position].item()]
-    return f"is {'null' if name is None else repr(name)}; expected one of the classes {listed(classes)}"
+    found = "null" if name is None else repr(name)
+    return f"is {found}; expected one of the classes {listed(classes)}"
 
 
 def _hot_columns(rows: Array) -> Array:
@@ -96,7 +97,8 @@ def refuse_left_padding(mask: Any, target: Any, ignored: int | None) -> None:
         raise advised(
             ValueError,
             t"mask looks like left padding: all that it hides at the start of a row is one label. "
-            t"The last pad would then be scored on the first token. Pass it as {how} instead; if it "
+            t"The last pad would then be scored on the first token. "
+            t"Pass it as {how} instead; if it "
             t"hides only context, add {how} with all ones",
         )
 

@@ -1,10 +1,12 @@
-"""The settings and options of the reports, each named once for type checkers and once at run time."""
+"""The settings and options of the reports, for type checkers and at run time."""
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, NamedTuple, TypedDict
 
+from .._base.docstrings import described_by
 from .._base.types import Input
+from .parameters import MEANINGS
 
 type Kind = Literal["logits", "probs"]
 type BinaryKind = Literal["logits", "probs", "scores"]
@@ -101,7 +103,7 @@ def options_of(given: Mapping[str, Any], allowed: Any) -> Options:
 
 
 def takes[Function: Callable[..., Any]](allowed: Any) -> Callable[[Function], Function]:
-    """Spells out a function's `**options` in its signature, for help() and notebooks."""
+    """Spells out a function's `**options` in its signature and docstring, for help()."""
 
     def spell_out(function: Function) -> Function:
         *own, _ = inspect.signature(function).parameters.values()
@@ -111,6 +113,6 @@ def takes[Function: Callable[..., Any]](allowed: Any) -> Callable[[Function], Fu
             if name in allowed.__optional_keys__
         ]
         function.__signature__ = inspect.Signature([*own, *options])  # type: ignore[attr-defined]
-        return function
+        return described_by(MEANINGS)(function)
 
     return spell_out

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, NoReturn, Protocol, Self
 
 import numpy as np
 
+from .._base.docstrings import described_by
 from .._base.errors import advised, option
 from .._base.extras import require
 from .._base.types import Array
@@ -17,6 +18,7 @@ from . import intervals, printing
 from .figures import UNBOUNDED, Detail, Figure, detail, figure
 from .intervals import Errors, Interval
 from .options import Settings
+from .parameters import MEANINGS
 from .records import keys_of, plain
 from .run import Level, State
 from .summaries.base import NotKeptError
@@ -158,7 +160,7 @@ class Result[S: Sums]:
     @classmethod
     def _of(cls, state: State[Any], model: int, settings: Settings, facts: Facts) -> Self:
         base = Stack(cls, None, settings, facts, state.whole.models)
-        groups = state.groups and Groups(base.at(state.groups.sums, model), state)
+        groups = Groups(base.at(state.groups.sums, model), state) if state.groups else None
         return cls(base.at(state.whole, model), 0, groups)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
@@ -242,7 +244,25 @@ class Result[S: Sums]:
         return values
 
     def metrics(self, prefix: str = "") -> dict[str, float]:
-        """The figures that are single numbers, by name, for trackers and `cross_validate`."""
+        """The figures that are single numbers, by name, for trackers and `cross_validate`.
+
+        Parameters
+        ----------
+        prefix
+            Text to put before each name.
+
+        Returns
+        -------
+        dict
+            A float for each figure.
+
+        Examples
+        --------
+        >>> from fastloss import evaluate_regression
+        >>> r = evaluate_regression([1.0, 2.0, 5.0], [2.0, 3.0, 2.0], groups=["a", "a", "b"])
+        >>> r.metrics("val/")["val/max_error"]
+        3.0
+        """
         return {prefix + name: float(value) for name, value in self._scalars().items()}
 
     # Groups and the baseline
@@ -256,8 +276,22 @@ class Result[S: Sums]:
             name: type(self)(self._groups.stack, cell) for cell, name in self._groups.in_order()
         }
 
+    @described_by(MEANINGS)
     def macro(self, name: str) -> float:
-        """A figure's plain mean over the groups where it is defined."""
+        """A figure's plain mean over the groups where it is defined.
+
+        Returns
+        -------
+        float
+            The mean, in which each group has the same weight.
+
+        Examples
+        --------
+        >>> from fastloss import evaluate_regression
+        >>> r = evaluate_regression([1.0, 2.0, 5.0], [2.0, 3.0, 2.0], groups=["a", "a", "b"])
+        >>> r.macro("mae")
+        2.0
+        """
         if self._groups is None:
             raise advised(ValueError, t"a mean over groups needs {option('groups')}")
         stack = self._groups.stack
@@ -282,13 +316,43 @@ class Result[S: Sums]:
         """Whether the report was made with `intervals=True`."""
         return self._settings.intervals
 
+    @described_by(MEANINGS)
     def interval(self, name: str, level: float = 0.95) -> Interval:
-        """A figure with its confidence interval. It needs the setting `intervals=True`."""
+        """A figure with its confidence interval. It needs the setting `intervals=True`.
+
+        Returns
+        -------
+        Interval
+            The value, the bounds and the standard error.
+
+        Examples
+        --------
+        >>> from fastloss import evaluate_regression
+        >>> pred, target = np.arange(200) % 5, np.zeros(200)
+        >>> r = evaluate_regression(pred, target, intervals=True)
+        >>> np.round(r.interval("mae"), 1)
+        array([2. , 1.8, 2.2, 0.1])
+        """
         value = float(self._known(name)[self._cell])
         return self._interval(name, value, level, False)
 
+    @described_by(MEANINGS)
     def difference(self, name: str, level: float = 0.95) -> Interval:
-        """This model's figure less the baseline's, with a paired confidence interval."""
+        """This model's figure less the baseline's, with a paired confidence interval.
+
+        Returns
+        -------
+        Interval
+            The difference, its bounds and its standard error.
+
+        Examples
+        --------
+        >>> from fastloss import evaluate_regression
+        >>> pred, target = np.arange(200) % 5, np.zeros(200)
+        >>> r = evaluate_regression(pred, target, baseline=2 * pred, intervals=True)
+        >>> r.difference("mae").high < 0
+        True
+        """
         if self._stack.baseline is None:
             raise advised(ValueError, t"a difference needs another model as {option('baseline')}")
         theirs = float(self._known(name, self._stack.baseline)[self._cell])
@@ -312,7 +376,25 @@ class Result[S: Sums]:
     # Other forms
 
     def to_dict(self, *, per_class: bool = False) -> dict[str, Any]:
-        """The result as strict JSON holds it: NaN is None, and infinities are strings."""
+        """The result as strict JSON holds it: NaN is None, and infinities are strings.
+
+        Parameters
+        ----------
+        per_class
+            Whether to list the classes even if there are more than 4,096.
+
+        Returns
+        -------
+        dict
+            Each figure by name, with the groups, the baseline and the intervals.
+
+        Examples
+        --------
+        >>> from fastloss import evaluate_regression
+        >>> r = evaluate_regression([1.0, 2.0, 5.0], [2.0, 3.0, 2.0], groups=["a", "a", "b"])
+        >>> r.to_dict()["by_group"]["b"]["mae"]
+        3.0
+        """
         is_left_out = self._is_of_vocabulary() and not per_class
         found = {
             name: None if name == "per_class" and is_left_out else plain(getattr(self, name))
@@ -332,7 +414,20 @@ class Result[S: Sums]:
         return found
 
     def to_frame(self) -> Any:
-        """A pandas DataFrame of the single figures: in one row, or in one for each group."""
+        """The figures that are single numbers, as a table. It needs the extra `frames`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row, or one for each group.
+
+        Examples
+        --------
+        >>> from fastloss import evaluate_regression
+        >>> r = evaluate_regression([1.0, 2.0, 5.0], [2.0, 3.0, 2.0], groups=["a", "a", "b"])
+        >>> r.to_frame().mae.tolist()
+        [1.0, 3.0]
+        """
         pandas = require("pandas", "frames")
         if self._groups is None:
             return pandas.DataFrame([self._scalars()])
@@ -348,15 +443,61 @@ class Result[S: Sums]:
         return pandas.DataFrame(columns, index)
 
     def tables(self) -> list[Table]:
-        """What is printed: tables of text, each with a `title`, a `header`, `rows` and a `note`."""
+        """What is printed, for a layout of your own.
+
+        Returns
+        -------
+        list
+            Tables of text, each with a `title`, a `header`, `rows` and a `note`.
+
+        Examples
+        --------
+        >>> from fastloss import evaluate_regression
+        >>> r = evaluate_regression([1.0, 2.0, 5.0], [2.0, 3.0, 2.0], groups=["a", "a", "b"])
+        >>> [table.title for table in r.tables()]
+        ['Figures', 'Groups']
+        """
         return printing.tables(self)
 
     def plot(self) -> Any:
-        """A Matplotlib figure of the report. It needs the extra `plot`."""
+        """Draws the plots that suit the report. It needs the extra `plot`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A notebook shows it, and its `savefig` writes it.
+
+        Examples
+        --------
+        >>> from fastloss import evaluate_regression
+        >>> r = evaluate_regression([1.0, 2.0, 5.0], [2.0, 3.0, 2.0], groups=["a", "a", "b"])
+        >>> r.plot().axes[0].get_title()
+        'Predicted against actual'
+        """
         return plots.plot(self._for_display())
 
     def to_html(self, title: str = "Model review", about: Sequence[tuple[str, str]] = ()) -> str:
-        """One page of the report's tables and plots, which fetches nothing and has no script."""
+        """One page of the report's tables and plots. It needs the extra `plot`.
+
+        Parameters
+        ----------
+        title
+            The heading of the page.
+        about
+            Pairs of a name and a text, which say what was evaluated.
+
+        Returns
+        -------
+        str
+            The page, which fetches nothing and has no script.
+
+        Examples
+        --------
+        >>> from fastloss import evaluate_regression
+        >>> r = evaluate_regression([1.0, 2.0, 5.0], [2.0, 3.0, 2.0], groups=["a", "a", "b"])
+        >>> "<h1>Prices</h1>" in r.to_html("Prices")
+        True
+        """
         facts = self._facts
         draw = "each cluster" if "cluster" in facts.given else "each sample"
         if facts.has_sequences and "cluster" not in facts.given:

@@ -45,7 +45,7 @@ class RowStatistics:
         sources, labels = [part.arrays[name] for name in models], part.arrays.get("target")
         if kind == "probs" and any(map(is_lazy, sources)):
             raise ValueError('kind is "probs", but LinearLogits are logits')
-        pairs = [(0, i) for i in range(1, len(models))] or [(0,)]
+        pairs: list[tuple[int, ...]] = [(0, i) for i in range(1, len(models))] or [(0,)]
 
         def of_block(index: Any, rows: list[Array], counted: Array | None) -> list[Array]:
             results = []

@@ -96,7 +96,7 @@ def total[S: Summary](states: Sequence[State[S]]) -> State[S]:
 
 
 class Pile(NamedTuple):
-    """States that wait to be added up, so that a small one does not cost a pass over a large one."""
+    """States that wait to be added, so that a small one does not cost a pass over a large one."""
 
     states: tuple[State[Any], ...] = ()
     first_load: float = 0

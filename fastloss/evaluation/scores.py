@@ -88,7 +88,24 @@ class Scores(Arrays):
         )
 
     def totals(self, groups: Input | None = None) -> Totals:
-        """Sums per sequence, which is the first axis, or per distinct id in `groups`."""
+        """Adds up the scores of each sequence, as for multiple choice.
+
+        Parameters
+        ----------
+        groups
+            Integers that line up with the leading axes. Without them, the first axis counts the
+            sequences.
+
+        Returns
+        -------
+        Totals
+            Arrays with an entry for each sequence or distinct id.
+
+        Examples
+        --------
+        >>> score([[[0.0, 0.0], [0.0, 0.0]]], [[0, -100]]).totals().count
+        array([1])
+        """
         shape = self.valid.shape or (1,)
         ids = np.arange(shape[0]) if groups is None else as_array(groups, "groups")
         if ids.dtype.kind not in "iub":
@@ -116,6 +133,8 @@ def score(logits: Input, target: Input, **options: Unpack[ScoreOptions]) -> Scor
     Scores
         Arrays shaped like the target, or one position shorter with `shift=1`.
 
+    Examples
+    --------
     >>> scores = score([[1.0, 3.0, 2.0]], [2])
     >>> scores.prediction, scores.rank
     (array([1]), array([1]))

@@ -58,6 +58,8 @@ def fit_temperature(logits: Input, target: Input, **options: Unpack[RowOptions])
     float
         The temperature by which to divide the logits.
 
+    Examples
+    --------
     >>> round(fit_temperature([[2.0, 0.0]] * 4, [0, 0, 0, 1]), 6)  # 2 / log 3
     1.820478
     """

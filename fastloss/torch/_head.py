@@ -39,7 +39,7 @@ class HeadGradients:
             self.by_weight = _empty(weight.shape, real if needs_more_digits else weight.dtype)
 
     def add(self, index: Index, slopes: Array, signs: Array) -> None:
-        """The gradient by the logits is `slopes` times each row's sign. `index` has a leading axis."""
+        """The logits' gradient is `slopes` times each row's sign. `index` has a leading axis."""
         rows, signs = self.rows, signs.astype(slopes.dtype)
         if isinstance(rows, LinearRows):
             pulled = self._add_to_head(rows, rows.features[None][index], slopes, signs)

@@ -141,7 +141,7 @@ class LazyOperator:
     def _run(
         self, upstream: Tensor | None, wanted: Sequence[bool], *values: Any
     ) -> tuple[Tensor, ...]:
-        """The value unless there is an `upstream`, and a gradient or an empty tensor for each input."""
+        """The value unless there is an `upstream`, and each input's gradient, maybe empty."""
         given = self.parameters.unpack([x.detach() if isinstance(x, Tensor) else x for x in values])
         layers = {}
         for name in self.names:

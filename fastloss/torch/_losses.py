@@ -36,7 +36,7 @@ def _scale(gradient: Array, upstream: Tensor, given: Arguments) -> Array:
 def for_autograd[**P](loss: Callable[P, Any]) -> Callable[P, Tensor]:
     declaration = DECLARATIONS[loss.__name__]
     arrays = [argument.name for argument in declaration.arguments]
-    with_gradient = {
+    with_gradient: dict[str, Callable[..., Any]] = {
         name: value_and_grad(loss, argnum) for argnum, name in enumerate(declaration.differentiable)
     }
 

@@ -90,7 +90,7 @@ class Parameters:
         return bound
 
     def _check(self, name: str, tensor: Tensor) -> None:
-        if unpack_dual(tensor).tangent is not None:
+        if unpack_dual(tensor).tangent is not None:  # type: ignore[no-untyped-call]
             raise RuntimeError(
                 "fastloss.torch has no forward-mode AD; use torch's own loss for that"
             )
@@ -191,7 +191,8 @@ def differentiable(
 ) -> Callable[..., Tensor]:
     """`function` for autograd. `describe` gives its result's shape and dtype, and `gradient` the
     gradient by one of `names`, times the upstream one. Eager calls use `fused`, which gives the
-    value together with an array that `gradient` can start from. `lazy` takes calls with lazy logits."""
+    value together with an array that `gradient` can start from.
+    `lazy` takes calls with lazy logits."""
     parameters = Parameters(function, names)
     places = [parameters.names.index(name) for name in names]
 

@@ -94,7 +94,7 @@ class Workload:
                 labels -= labels % 2
             if self.target == "ignored":
                 labels[1:][rng.random(labels[1:].shape) < 0.3] = -100
-            return labels.astype(stored or np.int64)
+            return np.asarray(labels, stored or np.int64)
         if kind == "bits" and self.target != "soft":
             bits = rng.integers(0, 2, self.shape, bool)
             return bits.astype(stored) if stored else self._store(bits.astype(real))

@@ -1,11 +1,12 @@
 """The loss, ranking and calibration of one score per sample: binary and multi-label models."""
 
 import math
-from typing import Any, NamedTuple, Unpack
+from typing import Any, NamedTuple, Unpack, final
 
 import numpy as np
 
 from ..._base.arrays import flat, widen
+from ..._base.docstrings import described_by
 from ..._base.errors import BadValueError
 from ..._base.types import Array, Input
 from ..._binding.job import Variable
@@ -18,6 +19,7 @@ from ..figures import detail, figure, share
 from ..inputs import Batch, Part, line_up_numbers
 from ..labels import binary_complaint
 from ..options import BinaryOptions, Binning, Options, Settings, options_of, takes
+from ..parameters import MEANINGS
 from ..records import Arrays, record
 from ..report import Result
 from ..run import Recipe
@@ -88,7 +90,7 @@ def _values_of(recipe: Recipe, part: Part, model: str, positive: Array) -> _Valu
             probability, error = sigmoid(scores), variable.gradient
     except BadValueError as bad:
         raise BadValueError(model, bad.position, bad.complaint) from None
-    return _Values(*map(flat, (scores, positive, loss, probability, error)))  # type: ignore[arg-type]
+    return _Values(*map(flat, (scores, positive, loss, probability, error)))
 
 
 def _measure(recipe: Recipe, part: Part) -> list[_Values]:
@@ -128,6 +130,7 @@ class Outcomes(Record):
         return self.positive + self.negative
 
 
+@final
 @summary
 class _Probabilities(Record):
     loss: Mean
@@ -210,6 +213,12 @@ class BinaryEvaluationResult(Result[_Sums]):
     """The figures of `evaluate_binary`: weighted means over the samples that count.
 
     With `kind="scores"`, the figures that need probabilities are NaN.
+
+    Examples
+    --------
+    >>> r = evaluate_binary([0.1, 0.4, 0.5, 0.8], [0, 1, 0, 1], kind="probs")
+    >>> r.auc, r.recall
+    (0.75, 0.5)
     """
 
     _HEADLINE = (
@@ -376,7 +385,19 @@ class BinaryEvaluationResult(Result[_Sums]):
         )
 
     def curve(self) -> Curve:
-        """The ROC and precision-recall curves, as arrays. NaN scores are left out."""
+        """The ROC and precision-recall curves, as arrays. NaN scores are left out.
+
+        Returns
+        -------
+        Curve
+            Arrays with an entry for each distinct score, from the highest down.
+
+        Examples
+        --------
+        >>> r = evaluate_binary([0.1, 0.4, 0.5, 0.8], [0, 1, 0, 1], kind="probs")
+        >>> r.curve().recall
+        array([0.5, 0.5, 1. , 1. ])
+        """
         scores, false, true = self._sums.ranking.sorted.curve(self._cell)
         with np.errstate(all="ignore"):
             rates = true / (true + false), true / true[-1:], false / false[-1:]
@@ -393,6 +414,28 @@ class BinaryEvaluationResult(Result[_Sums]):
         """The threshold that maximises a figure, midway between two neighbouring scores.
 
         Of several that tie, it is the highest. Raises ValueError if none meets the bounds.
+
+        Parameters
+        ----------
+        by
+            The name of any figure that depends on the threshold.
+        min_precision
+            The lowest precision that is acceptable.
+        min_recall
+            The lowest recall that is acceptable.
+        min_specificity
+            The lowest specificity that is acceptable.
+
+        Returns
+        -------
+        float
+            A value for the setting `threshold`.
+
+        Examples
+        --------
+        >>> r = evaluate_binary([0.1, 0.4, 0.5, 0.8], [0, 1, 0, 1], kind="probs")
+        >>> r.best_threshold("recall", min_precision=0.9)
+        0.65
         """
         given = {"precision": min_precision, "recall": min_recall, "specificity": min_specificity}
         bounds = {name: number(f"min_{name}", bound, 0, 1) for name, bound in given.items()}
@@ -475,9 +518,12 @@ class BinaryEvaluationResult(Result[_Sums]):
         return super()._remark(name)
 
 
+@described_by(MEANINGS)
 class BinaryEvaluation(Accumulator[BinaryEvaluationResult]):
     """Accumulates what `evaluate_binary` takes.
 
+    Examples
+    --------
     >>> evaluation = BinaryEvaluation()
     >>> evaluation.update([0.1, 0.4], [0, 1], kind="probs")
     >>> evaluation.update([0.5, 0.8], [0, 1])
@@ -505,11 +551,21 @@ class BinaryEvaluation(Accumulator[BinaryEvaluationResult]):
 
     @takes(BinaryOptions)
     def update(self, pred: Input, target: Input, **options: Unpack[BinaryOptions]) -> None:
-        """Adds a batch of scores."""
+        """Adds a batch of scores.
+
+        Parameters
+        ----------
+        pred
+            A logit, probability or score for each sample. Each element is one, so a multi-label
+            model passes its matrix.
+        target
+            0 and 1, −1 and 1, flags, or the two labels of `classes`. A value between 0 and 1, such
+            as a draw or a click rate, counts as that share positive.
+        """
         given = options_of(options, BinaryOptions)
         self._add(line_up_numbers(pred, target, given, is_binary=True), given)
 
-    def _questions(self, batch: Batch, *others: Any) -> Questions:  # type: ignore[override]
+    def _questions(self, batch: Batch, *others: Any) -> Questions:
         may_be_negative = (
             batch.classes is None and batch.samples.arrays["target"].dtype.kind in "ifV"
         )
@@ -532,14 +588,22 @@ def evaluate_binary(
 ) -> BinaryEvaluationResult:
     """Judges a binary or multi-label model by its logit, probability or score for each element.
 
-    The target holds 0 and 1, −1 and 1, flags, or the two labels of `classes`. A target between 0
-    and 1, such as a draw or a click rate, counts as that share positive.
+    Parameters
+    ----------
+    pred
+        A logit, probability or score for each sample. Each element is one, so a multi-label model
+        passes its matrix.
+    target
+        0 and 1, −1 and 1, flags, or the two labels of `classes`. A value between 0 and 1, such as a
+        draw or a click rate, counts as that share positive.
 
     Returns
     -------
     BinaryEvaluationResult
         The loss, AUC, calibration, the figures at a threshold, and the curves.
 
+    Examples
+    --------
     >>> evaluate_binary([-2.0, 0.5, -1.0, 3.0], [0, 0, 1, 1]).auc
     0.75
     """

@@ -26,8 +26,8 @@ MAX_PRINTED_CONFUSION = 20
 def check_confusion(classes: int) -> None:
     if classes > MANY_CLASSES:
         raise ValueError(
-            f"the confusion matrix of {classes:,} classes would have {classes**2:,} cells; the limit "
-            f"is {MANY_CLASSES**2:,}"
+            f"the confusion matrix of {classes:,} classes would have {classes**2:,} cells; "
+            f"the limit is {MANY_CLASSES**2:,}"
         )
 
 
@@ -179,7 +179,7 @@ class ClassResult[S: ClassSums](Result[S], abc.ABC):
         return self._table.mean(values, occurs & (self._table.keys != self._facts.ignored_class))
 
     def _shares(self) -> tuple[Array, Array, Array]:
-        """The share that is right; and by class, the shares that have it as label and as prediction."""
+        """The share that is right; and each class's share of the labels and of the predictions."""
         table, counts = self._table, self._table.sums
         weight = table.sum(counts.support.total)
         right = table.sum(counts.hits.total) / weight
@@ -224,7 +224,8 @@ class ClassResult[S: ClassSums](Result[S], abc.ABC):
         by_chance = table.sum(true * predicted)
         are_mixed = (table.sum(true > 0) > 1) & (table.sum(predicted > 0) > 1)
         variances = table.sum(true * (1 - true)) * table.sum(predicted * (1 - predicted))
-        return np.clip(share(right - by_chance, np.sqrt(variances) * are_mixed), -1, 1) + 0 * right
+        mcc = np.clip(share(right - by_chance, np.sqrt(variances) * are_mixed), -1, 1)
+        return np.asarray(np.where(np.isnan(right), np.nan, mcc))
 
     @figure.correlation
     def kappa(self) -> Array:
@@ -233,7 +234,7 @@ class ClassResult[S: ClassSums](Result[S], abc.ABC):
         table = self._table
         by_chance = table.sum(true * predicted)
         has_one_class = (table.sum((true > 0) | (predicted > 0)) < 2) & (right == 1)
-        return np.where(has_one_class, np.nan, (right - by_chance) / (1 - by_chance))
+        return np.asarray(np.where(has_one_class, np.nan, (right - by_chance) / (1 - by_chance)))
 
     def _places(self, keys: Array) -> tuple[Array, Array]:
         """Where each key is among the classes, and whether it is."""

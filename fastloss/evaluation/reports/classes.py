@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from ..._base.arrays import flat, widen
+from ..._base.docstrings import described_by
 from ..._base.types import Array, Input
 from ..._binding.options import integer, positive
 from ..._losses.softmax import log_softmax
@@ -17,6 +18,7 @@ from ..accumulator import Accumulator, checked_bins
 from ..figures import Figure, detail, figure
 from ..inputs import Batch, Part, line_up_rows
 from ..options import EvaluationOptions, Options, Settings, options_of, takes
+from ..parameters import MEANINGS
 from ..rows import FLAG, SCORE, capped
 from ..run import Recipe
 from ..summaries.base import Models, Record, summary
@@ -43,7 +45,7 @@ class _Values(NamedTuple):
 
 
 def _scores_by_class(recipe: Recipe, part: Part, model: str) -> Array:
-    """They rank as the probabilities do. Rows that sum to 1 stay as they are, and keep their ties."""
+    """They rank as the probabilities do. Rows that sum to 1 stay as they are, ties included."""
 
     def of_block(_: Any, block: list[Array], counted: Array | None) -> list[Array]:
         rows = widen(block[0])
@@ -132,7 +134,13 @@ def _summarise(recipe: Recipe, values: _Values, cells: Cells) -> _Sums:
 
 
 class EvaluationResult(ClassResult[_Sums]):
-    """The figures of `evaluate`: weighted means over the samples that count, in nats."""
+    """The figures of `evaluate`: weighted means over the samples that count, in nats.
+
+    Examples
+    --------
+    >>> evaluate([[2.0, 0.0], [2.0, 0.0]], [0, 1]).accuracy
+    0.5
+    """
 
     _HEADLINE = ("loss", "loss_difference", "perplexity", "accuracy", "macro_f1", "auc", "ece")
 
@@ -188,15 +196,15 @@ class EvaluationResult(ClassResult[_Sums]):
 
     @figure.share
     def auc(self) -> Array | None:
-        """With `auc=True`, the mean AUC of the classes that occur as labels, each against the rest."""
-        return self._sums.rankings and self._mean_area(self._sums.rankings.sums.areas.auc)
+        """With `auc=True`, the mean AUC against the rest of the classes that occur as labels."""
+        rankings = self._sums.rankings
+        return self._mean_area(rankings.sums.areas.auc) if rankings else None
 
     @figure.share
     def average_precision(self) -> Array | None:
         """With `auc=True`, the mean average precision of those classes."""
-        return self._sums.rankings and self._mean_area(
-            self._sums.rankings.sums.areas.average_precision
-        )
+        rankings = self._sums.rankings
+        return self._mean_area(rankings.sums.areas.average_precision) if rankings else None
 
     def _mean_area(self, areas: Array) -> Array:
         assert self._sums.rankings is not None
@@ -216,7 +224,7 @@ class EvaluationResult(ClassResult[_Sums]):
 
     @detail
     def top_k_accuracy(self) -> dict[int, float]:
-        """For each k of `top_k`, the share of the samples whose label is among the k best classes."""
+        """For each k of `top_k`, the share of the samples whose label is among the k best."""
         return {k: self._value(f"top_{k}_accuracy") for k in self._settings.top_k}
 
     @detail
@@ -226,7 +234,23 @@ class EvaluationResult(ClassResult[_Sums]):
         return reliability(self._sums.bins, self._cell, edges, self._facts)
 
     def bits_per_byte(self, n_bytes: float) -> float:
-        """The total loss in bits, over the size of the text that was scored."""
+        """Compares models whose tokenizers differ: total_loss / (log 2 · n_bytes).
+
+        Parameters
+        ----------
+        n_bytes
+            The size of the text that was scored.
+
+        Returns
+        -------
+        float
+            The bits that the model needs for each byte.
+
+        Examples
+        --------
+        >>> evaluate([[0.0, 0.0]] * 4, [0, 1, 1, 0]).bits_per_byte(2)
+        2.0
+        """
         return self.total_loss / math.log(2) / positive("n_bytes", n_bytes)
 
     @functools.cached_property
@@ -260,9 +284,12 @@ class EvaluationResult(ClassResult[_Sums]):
         return name != "ties" or self.ties > 0
 
 
+@described_by(MEANINGS)
 class Evaluation(Accumulator[EvaluationResult]):
     """Accumulates what `evaluate` takes, so that every sample weighs the same in any batch.
 
+    Examples
+    --------
     >>> evaluation = Evaluation(top_k=(1, 2))
     >>> evaluation.update([[2.0, 1.0, 0.0]], [0])
     >>> evaluation.update([[2.0, 1.0, 0.0]] * 3, [1, 1, 2])
@@ -328,13 +355,15 @@ def evaluate(
     intervals: bool = False,
     **options: Unpack[EvaluationOptions],
 ) -> EvaluationResult:
-    """Judges a classifier or a language model by its row of logits or probabilities for each sample.
+    """Judges a classifier or a language model by its logits or probabilities.
 
     Returns
     -------
     EvaluationResult
         The loss, perplexity, accuracy, calibration, and the figures of each class.
 
+    Examples
+    --------
     >>> evaluate([[0.0, 0.0], [0.0, 0.0]], [0, 1]).perplexity
     2.0
     """

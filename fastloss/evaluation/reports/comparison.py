@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Unpack
+from typing import Any, NamedTuple, Unpack, final
 
 import numpy as np
 
 from ..._base.arrays import flat, widen
+from ..._base.docstrings import described_by
 from ..._base.types import Array, Input
 from ..._binding.options import number
 from ..accumulator import Accumulator
 from ..figures import detail, figure
 from ..inputs import Batch, Part, line_up_rows
 from ..options import ComparisonOptions, Options, Settings, options_of, takes
+from ..parameters import MEANINGS
 from ..report import Result
 from ..rows import RowStatistics
 from ..run import Recipe
@@ -46,6 +48,7 @@ def _measure(recipe: Recipe, part: Part) -> list[_Values]:
     return [_Values(*[x.reshape(-1) for x in results], *target) for results in pairs]
 
 
+@final
 @summary
 class _OfTargets(Record):
     reference_loss: Mean
@@ -101,7 +104,14 @@ def _summarise(recipe: Recipe, values: _Values, cells: Cells) -> _Sums:
 
 
 class ComparisonResult(Result[_Sums]):
-    """The figures of `compare`, in nats. Those of losses and accuracies are None without targets."""
+    """The figures of `compare`, in nats. Those of losses and accuracies are None without targets.
+
+    Examples
+    --------
+    >>> r = compare([[2.0, 0.0]], [[2.0, 0.0]], [0])
+    >>> r.kl, r.perplexity_ratio
+    (0.0, 1.0)
+    """
 
     _HEADLINE = ("kl", "top1_agreement", "perplexity_ratio", "accuracy_difference")
 
@@ -205,7 +215,8 @@ class ComparisonResult(Result[_Sums]):
             return None
         before, after, change = (x.variance.value for x in (sums.before, sums.after, sums.change))
         correlation = (before + after - change) / (2 * np.sqrt(before) * np.sqrt(after))
-        return np.where((before > 0) & (after > 0), np.clip(correlation, -1, 1), np.nan)
+        is_defined = (before > 0) & (after > 0)
+        return np.asarray(np.where(is_defined, np.clip(correlation, -1, 1), np.nan))
 
     @detail
     def worst(self) -> tuple[tuple[int, ...], ...]:
@@ -218,13 +229,47 @@ class ComparisonResult(Result[_Sums]):
         return tuple(value for value, _ in self._sums.worst.of_cell(self._cell))
 
     def kl_quantile(self, q: float) -> float:
-        """The KL that a share `q` of the samples stay below, to within 1%."""
+        """The KL that a share `q` of the samples stay below, to within 1%.
+
+        Parameters
+        ----------
+        q
+            The share, from 0 to 1.
+
+        Returns
+        -------
+        float
+            The KL, in nats.
+
+        Examples
+        --------
+        >>> r = compare([[2.0, 0.0]], [[2.0, 0.0]], [0])
+        >>> r.kl_quantile(0.99)
+        0.0
+        """
         if number("q", q, 0, 1) == 1 or math.isnan(self.kl):
             return self.kl_max
         return min(quantile(self._sums.kls, self._cell, q, self._facts.is_weighted), self.kl_max)
 
     def probability_change_quantile(self, q: float) -> float | None:
-        """The same for the change in the target's probability, candidate − reference."""
+        """The change in the target's probability that a share `q` stay below, to within 1%.
+
+        Parameters
+        ----------
+        q
+            The share, from 0 to 1.
+
+        Returns
+        -------
+        float or None
+            The change, candidate − reference. None without targets.
+
+        Examples
+        --------
+        >>> r = compare([[2.0, 0.0]], [[2.0, 0.0]], [0])
+        >>> r.probability_change_quantile(0.5)
+        0.0
+        """
         q = number("q", q, 0, 1)
         if self._targets is None or self.probability_change is None:
             return None
@@ -252,9 +297,12 @@ class ComparisonResult(Result[_Sums]):
         ]
 
 
+@described_by(MEANINGS)
 class Comparison(Accumulator[ComparisonResult]):
     """Accumulates what `compare` takes.
 
+    Examples
+    --------
     >>> comparison = Comparison()
     >>> comparison.update([[2.0, 0.0], [0.0, 2.0]], [[2.0, 0.0], [2.0, 0.0]])
     >>> comparison.result().worst
@@ -275,9 +323,18 @@ class Comparison(Accumulator[ComparisonResult]):
         target: Input | None = None,
         **options: Unpack[ComparisonOptions],
     ) -> None:
-        """Adds a batch. With a dict of candidates by name, lazy reference logits are formed once."""
+        """Adds a batch. Give a target for all batches or for none.
+
+        Parameters
+        ----------
+        target
+            The true class of each sample, if the losses and accuracies are to be compared too.
+        candidate
+            The rows to compare with those, in the same shape; or a dict of several by name, for
+            which a lazy reference is formed only once.
+        """
         given = options_of(options, ComparisonOptions)
-        models = {"reference": reference, "candidate": candidate}
+        models: dict[str, Any] = {"reference": reference, "candidate": candidate}
         if isinstance(candidate, Mapping) and candidate:
             models = {"reference": reference} | {
                 f"candidate {name}": x for name, x in candidate.items()
@@ -285,7 +342,18 @@ class Comparison(Accumulator[ComparisonResult]):
         self._add(line_up_rows(models, target, given), given)
 
     def result(self, candidate: str | None = None) -> ComparisonResult:
-        """The figures of all the batches so far. Name the candidate if there are several."""
+        """The figures of all the batches so far. More batches may follow.
+
+        Parameters
+        ----------
+        candidate
+            The name of a candidate, if there are several.
+
+        Returns
+        -------
+        ComparisonResult
+            The comparison with that candidate.
+        """
         facts = self._seen.facts
         if facts is None or (candidate is None and len(facts.models) == 2):
             return self._result(0)
@@ -311,11 +379,18 @@ def compare(
 ) -> ComparisonResult:
     """Measures how far a candidate's rows are from a reference's, as after quantisation.
 
+    Parameters
+    ----------
+    target
+        The true class of each sample, if the losses and accuracies are to be compared too.
+
     Returns
     -------
     ComparisonResult
         The KL divergence and the agreement; with a target, also both losses and accuracies.
 
+    Examples
+    --------
     >>> compare([[2.0, 0.0]], [[7.0, 5.0]]).kl
     0.0
     """

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from ..._base.arrays import flat
+from ..._base.docstrings import described_by
 from ..._base.errors import Advice, advised
 from ..._base.types import Array, Input
 from ..._binding.distinct import ids_of
@@ -14,6 +15,7 @@ from ..accumulator import Accumulator
 from ..inputs import Batch, Part, line_up_labels
 from ..labels import listed
 from ..options import LabelOptions, Options, Settings, options_of, takes
+from ..parameters import MEANINGS
 from ..run import Recipe
 from ..summaries.base import Move, Record, summary
 from ..summaries.cells import Cells, Census
@@ -115,7 +117,13 @@ def _summarise(recipe: Recipe, values: _Values, cells: Cells) -> _Sums:
 
 
 class LabelEvaluationResult(ClassResult[_Sums]):
-    """The figures of `evaluate_labels`: weighted shares of the samples that count."""
+    """The figures of `evaluate_labels`: weighted shares of the samples that count.
+
+    Examples
+    --------
+    >>> evaluate_labels(["cat", "dog"], ["cat", "cat"]).mean_iou
+    0.25
+    """
 
     _HEADLINE = ("accuracy", "macro_f1", "balanced_accuracy", "mean_iou")
 
@@ -141,9 +149,12 @@ class LabelEvaluationResult(ClassResult[_Sums]):
         return len(self._stack.whole.each[0].names.ids) > MANY_CLASSES + 1
 
 
+@described_by(MEANINGS)
 class LabelEvaluation(Accumulator[LabelEvaluationResult]):
     """Accumulates what `evaluate_labels` takes.
 
+    Examples
+    --------
     >>> evaluation = LabelEvaluation()
     >>> evaluation.update(["cat", "dog"], ["cat", "cat"])
     >>> evaluation.update(["emu"], ["emu"])
@@ -159,7 +170,15 @@ class LabelEvaluation(Accumulator[LabelEvaluationResult]):
 
     @takes(LabelOptions)
     def update(self, pred: Input, target: Input, **options: Unpack[LabelOptions]) -> None:
-        """Adds a batch of labels."""
+        """Adds a batch of labels.
+
+        Parameters
+        ----------
+        pred
+            The predicted labels, of any shape: integers, strings or categories.
+        target
+            The true labels, in the same shape.
+        """
         given = options_of(options, LabelOptions)
         batch = line_up_labels(pred, target, given)
         if self._settings.confusion:
@@ -179,13 +198,22 @@ def evaluate_labels(
     intervals: bool = False,
     **options: Unpack[LabelOptions],
 ) -> LabelEvaluationResult:
-    """Judges predicted labels or masks of any shape: integers, strings or categories.
+    """Judges predicted labels or segmentation masks.
+
+    Parameters
+    ----------
+    pred
+        The predicted labels, of any shape: integers, strings or categories.
+    target
+        The true labels, in the same shape.
 
     Returns
     -------
     LabelEvaluationResult
         The accuracy, its relatives, and the figures of each class.
 
+    Examples
+    --------
     >>> evaluate_labels([[0, 1], [1, 1]], [[0, 0], [1, 1]]).accuracy
     0.75
     """

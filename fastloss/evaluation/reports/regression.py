@@ -5,11 +5,13 @@ from typing import NamedTuple, Unpack
 import numpy as np
 
 from ..._base.arrays import flat, widen
+from ..._base.docstrings import described_by
 from ..._base.types import Array, Input
 from ..accumulator import Accumulator
 from ..figures import figure
 from ..inputs import Batch, Part, line_up_numbers
 from ..options import Options, RegressionOptions, Settings, options_of, takes
+from ..parameters import MEANINGS
 from ..report import Result
 from ..run import Recipe
 from ..summaries.base import OMITTED, Record, summary
@@ -90,7 +92,13 @@ def _summarise(recipe: Recipe, values: _Values, cells: Cells) -> _Sums:
 
 
 class RegressionEvaluationResult(Result[_Sums]):
-    """The figures of `evaluate_regression`: weighted means of the error, pred − target."""
+    """The figures of `evaluate_regression`: weighted means of the error, pred − target.
+
+    Examples
+    --------
+    >>> evaluate_regression([1.0, 2.0], [1.0, 3.0]).wape
+    0.25
+    """
 
     _HEADLINE = ("mae", "rmse", "bias", "r2")
 
@@ -152,14 +160,28 @@ class RegressionEvaluationResult(Result[_Sums]):
         return self._if_defined(columns.mean(r2, columns.sums.census.count.total > 1))
 
     def subset(self) -> tuple[Array, Array]:
-        """The predictions and targets of up to 2,048 samples at random, to plot; none in a group."""
+        """Up to 2,048 of the samples at random, to plot. A group has none.
+
+        Returns
+        -------
+        tuple of ndarray
+            Their predictions and their targets.
+
+        Examples
+        --------
+        >>> evaluate_regression([1.0], [3.0]).subset()
+        (array([1.]), array([3.]))
+        """
         points = np.empty((0, 2)) if self._sums.subset is OMITTED else self._sums.subset.points
         return points[:, 0].copy(), points[:, 1].copy()
 
 
+@described_by(MEANINGS)
 class RegressionEvaluation(Accumulator[RegressionEvaluationResult]):
     """Accumulates what `evaluate_regression` takes.
 
+    Examples
+    --------
     >>> evaluation = RegressionEvaluation()
     >>> evaluation.update([1.0, 2.0], [1.0, 4.0])
     >>> evaluation.result().bias
@@ -174,7 +196,15 @@ class RegressionEvaluation(Accumulator[RegressionEvaluationResult]):
 
     @takes(RegressionOptions)
     def update(self, pred: Input, target: Input, **options: Unpack[RegressionOptions]) -> None:
-        """Adds a batch of predictions."""
+        """Adds a batch of predictions.
+
+        Parameters
+        ----------
+        pred
+            The predicted numbers. Each element is a sample.
+        target
+            The true numbers, in the same shape.
+        """
         given = options_of(options, RegressionOptions)
         self._add(line_up_numbers(pred, target, given, is_binary=False), given)
 
@@ -188,11 +218,20 @@ def evaluate_regression(
 ) -> RegressionEvaluationResult:
     """Judges a model that predicts a number for each element.
 
+    Parameters
+    ----------
+    pred
+        The predicted numbers. Each element is a sample.
+    target
+        The true numbers, in the same shape.
+
     Returns
     -------
     RegressionEvaluationResult
         The mean errors, the bias and R².
 
+    Examples
+    --------
     >>> evaluate_regression([1.0, 2.0, 4.0], [1.0, 2.0, 3.0]).r2
     0.5
     """

@@ -117,7 +117,7 @@ def combine[S: Summary | None](parts: Sequence[S], move: Move) -> S:
 
 
 class Record(Summary):
-    """The base of a dataclass whose fields are summaries, or None where a report has no use for one."""
+    """A dataclass whose fields are summaries, or None where a report has no use for one."""
 
     __slots__ = ()
 

@@ -63,7 +63,7 @@ class Bins(Record):
 
 
 class Cells:
-    """Some samples with their weights, and the cell that each belongs to. Values are flat arrays."""
+    """Some samples with their weights, and the cell of each. Values are flat arrays."""
 
     def __init__(
         self,
@@ -229,7 +229,7 @@ class Cells:
 
     def _exponents(self, values: Array) -> Array:
         largest = self._tally([Column(np.abs(values), 0, is_maximum=True)])[0]
-        return np.where(largest == 0, NO_EXPONENT, np.frexp(largest)[1]).astype(np.int32)
+        return np.asarray(np.where(largest == 0, NO_EXPONENT, np.frexp(largest)[1]), np.int32)
 
     def ranking(self, scores: Array, positive: Array) -> Ranking:
         if not self.ranks:
@@ -238,7 +238,7 @@ class Cells:
             scores, positive, self.weights, self.codes if self.keys else None, self.count
         )
         drawn: Any = DrawnScores([piece])
-        return drawn if self.is_by_draw else Ranking(self.count, [piece])  # type: ignore[no-any-return]
+        return drawn if self.is_by_draw else Ranking(self.count, [piece])
 
     def unweighted(self) -> Cells:
         return self._with(None if self.weights is None else self.weights != 0, self.keys)

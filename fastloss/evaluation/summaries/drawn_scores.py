@@ -35,7 +35,7 @@ def _quantiles(runs: Runs, is_positive: int, shares: Array) -> Array:
     places = places[np.argsort(runs.scores[places])]
     reached = np.cumsum(np.ones(len(places)) if runs.weights is None else runs.weights[places])
     found = np.searchsorted(reached, shares * reached[-1])
-    return runs.scores[places[np.minimum(found, len(places) - 1)]]
+    return np.asarray(runs.scores[places[np.minimum(found, len(places) - 1)]])
 
 
 def _knots(runs: Runs, count: int) -> Array:

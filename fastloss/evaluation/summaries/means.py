@@ -1,7 +1,7 @@
 """Weighted means with their spread, in units that keep squares within float64."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, final
 
 import numpy as np
 
@@ -32,8 +32,10 @@ class Scaled(NamedTuple):
 
 
 class Spread(NamedTuple):
-    """With d a draw's distance from the centre, and v its weight for a variance or its weight squared
-    for a standard error: the sums of v·d², v·d and v."""
+    """The sums of v·d², v·d and v, where d is a draw's distance from the centre.
+
+    v is its weight for a variance, and its weight squared for a standard error.
+    """
 
     weight_power: int
     centre: Array
@@ -94,6 +96,7 @@ class OpenDraws(NamedTuple):
         return Spread.of(self.total / self.weight, self.weight, keys, centre, draws, 2)
 
 
+@final
 @summary
 class Mean(Summary):
     """Weights are in units of 2^weight_exponent, and values in units of 2^value_exponent."""

@@ -54,7 +54,7 @@ class Runs(NamedTuple):
 
     def sort(self) -> Self:
         """Each run, in place."""
-        ranking.sort_short_runs(*self, SHORT_RUN)
+        ranking.sort_short_runs(self.scores, self.weights, self.bounds, SHORT_RUN)
         for i in np.flatnonzero(np.diff(self.bounds) > SHORT_RUN).tolist():
             scores, weights = self.run(i)
             if weights is None:

@@ -14,7 +14,8 @@ def load_of_bins(cells: int, bins: int) -> float:
         MAX_CELLS,
         cells * bins,
         lambda: (
-            f"the figures per bin would have {cells * bins:,} cells over {cells:,} groups; the limit is {MAX_CELLS:,}"
+            f"the figures per bin would have {cells * bins:,} cells over {cells:,} groups; "
+            f"the limit is {MAX_CELLS:,}"
         ),
     )
 
