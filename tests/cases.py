@@ -15,6 +15,12 @@ OF_PROBABILITIES = {np.float32: 5e-7, np.float64: 2e-15}
 OF_KL = {np.float32: 1e-4, np.float64: 1e-10}
 
 
+def needs_wider_type(dtype=np.float64):
+    """For a truth that needs more digits or range. On Apple's chips, long double is double."""
+    if np.finfo(np.longdouble).nmant <= np.finfo(dtype).nmant:
+        pytest.skip("needs a long double that is wider than double")
+
+
 def logits(rng, shape):
     """Rows that range from flat to very confident."""
     return rng.standard_normal(shape) * rng.choice([0.1, 1, 3, 12], (*shape[:-1], 1))

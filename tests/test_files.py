@@ -110,6 +110,15 @@ def test_groups_that_look_alike_are_kept_apart(capsys):
         assert len(printed(capsys, f"evaluate {name}:p :p --by :g {REGRESSION}")["by_group"]) == 2
 
 
+def test_an_empty_cell_is_the_null_group_and_a_fixed_space_is_a_space(capsys):
+    Path("t.csv").write_text("p,g\n1,\n2,a b\n3,a\N{NO-BREAK SPACE}b\n4, \n", "utf-8")
+    groups = printed(capsys, f"evaluate t.csv:p :p --by :g {REGRESSION}")["by_group"]
+    assert {name: group["count"] for name, group in groups.items()} == {"a b": 2, "None": 2}
+    assert "row 1 of the column 'g' is null" in refusal(
+        capsys, f"evaluate t.csv:p :p --cluster :g {REGRESSION}"
+    )
+
+
 def test_a_reader_that_stops_early_is_no_error():
     np.save("x.npy", np.arange(5000))
     line = f"-m fastloss evaluate x.npy x.npy --by x.npy {REGRESSION}"

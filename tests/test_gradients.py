@@ -12,6 +12,7 @@ from cases import (
     distributions,
     each_case,
     has_gradient,
+    needs_wider_type,
     one_hot,
     shares,
     some_ignored,
@@ -45,6 +46,7 @@ def size_of_operands(case, arrays, gradient):
 @each_case(is_smooth)
 @pytest.mark.parametrize("reduction", ["mean", "none"])
 def test_finite_differences(case, reduction, rng):
+    needs_wider_type()
     for shape in [(6, 5), (3, 37)]:
         arrays = case.arrays(rng, shape, np.float64)
         options = case.keywords(shape, reduction=reduction, sample_weight=rng.random(shape[0]))

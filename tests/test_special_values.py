@@ -11,6 +11,7 @@ from cases import (
     is_per_sample,
     log_probs,
     logits,
+    needs_wider_type,
     normal,
     shares,
     unit,
@@ -82,6 +83,7 @@ def by_magnitude(case):
 
 @each_case(by_magnitude)
 def test_huge_and_subnormal_rows(case, dtype, rng):
+    needs_wider_type(dtype)
     limits = np.finfo(dtype)
     sizes = [
         limits.max,
@@ -112,6 +114,7 @@ def test_zeros(case, dtype, rng):
 
 @each_case(lambda case: by_magnitude(case) and not case.takes("ord"))
 def test_nearly_certain_probabilities(case, dtype, rng):
+    needs_wider_type(dtype)
     for shape in SHAPES:
         arrays = case.arrays(rng, shape, dtype)
         arrays[0][:] = np.finfo(dtype).eps * rng.uniform(0.01, 3, (shape[0], 1))

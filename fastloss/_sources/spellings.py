@@ -17,8 +17,8 @@ _FLAGS = frozendict(true=True, false=False)
 
 
 def name_of(text: str) -> str | None:
-    """An accent has two spellings. Only an empty cell is missing, since NA is also Namibia."""
-    return unicodedata.normalize("NFC", text.strip()) or None
+    """An accent and a space each have two spellings. NA is no null, since it is also Namibia."""
+    return unicodedata.normalize("NFC", text.strip().replace("\N{NO-BREAK SPACE}", " ")) or None
 
 
 def label_of(text: str) -> Any:
@@ -52,7 +52,7 @@ def respelt(column: Any, spell: Callable[[str], Any]) -> Array:
 def names_of(column: Any) -> Any:
     """An Arrow column of text, with `name_of` each cell."""
     arrow, (names, codes, _) = require("pyarrow", "tables"), categories(column, "a column")
-    spelt = [name and name_of(name) for name in names]
+    spelt = [name_of(name or "") for name in names]
     is_null = np.array([name is None for name in spelt], bool)[codes]
     dictionary = arrow.array([name or "" for name in spelt], arrow.string())
     return arrow.DictionaryArray.from_arrays(codes, dictionary, mask=is_null)
