@@ -8,7 +8,8 @@ CYTHON_FILES := $(wildcard fastloss/_binding/*.pyx fastloss/_binding/*.pxd)
 RESULTS := build/races
 RIVALS := .venv-rivals
 
-.PHONY: demo quick test test-slow lint format examples bench bench-sweep bench-pytest bench-page check-math clean
+.PHONY: demo quick test test-slow lint format examples review wheel
+.PHONY: bench bench-sweep bench-pytest bench-page check-math clean
 .PRECIOUS: $(VENV)/extra-%
 
 demo: $(VENV)/built
@@ -37,13 +38,28 @@ format: $(VENV)/extra-lint
 	$(BIN)/ruff format .
 	$(BIN)/clang-format -i $(C_FILES)
 
-examples: $(VENV)/extra-examples
-	for example in perplexity compare_quantized linear_classifier click_model distill; do \
+examples: $(VENV)/extra-examples review
+	for example in perplexity compare_quantized linear_classifier distill; do \
 		$(BIN)/python examples/$$example.py || exit; done
 	$(BIN)/python -m pytest -q -m models
-	mkdir -p build
 	$(BIN)/python examples/calibration.py build/calibration.png
 	$(BIN)/python tools/draw_losses.py build/losses.png
+
+# The README's review, on simulated clicks.
+review: $(VENV)/extra-review
+	rm -rf build/review && mkdir -p build/review
+	cd build/review && python ../../examples/click_model.py && fastloss evaluate clicks.parquet:new \
+		:clicked --task binary --probs --baseline :old --by :country --cluster :user --intervals \
+		--html review.html --plot review.png >/dev/null
+	@echo "The page is build/review/review.html."
+
+# From the sdist, so that it holds nothing but what a release would.
+wheel: | $(BIN)/python
+	$(BIN)/python -m pip install -q build auditwheel patchelf
+	rm -rf build/wheel
+	env -u FASTLOSS_BUILD_ISA $(BIN)/python -m build --outdir build/wheel
+	$(BIN)/auditwheel repair --wheel-dir dist build/wheel/*.whl
+	cp build/wheel/*.tar.gz dist
 
 bench: $(VENV)/extra-bench $(RIVALS)/ready
 	$(BIN)/python benches/race.py standard --save $(RESULTS)/standard.json

@@ -1,62 +1,63 @@
-"""From a Parquet file of simulated clicks to a report of two models by country.
+"""Decides whether a new click model should replace the old one, and where to set its threshold.
 
-Run: python examples/click_model.py [ROWS]
+Run: python examples/click_model.py [FILE]
+
+It writes simulated clicks to FILE, which is clicks.parquet unless you name another.
 """
 
 import sys
-import tempfile
-import time
 
 import numpy as np
 import pandas as pd
-from sklearn import metrics
 
 import fastloss as fl
 
+ROWS, USERS, MIN_PRECISION = 1_000_000, 50_000, 0.25
 
-def simulate(rows: int) -> pd.DataFrame:
+
+def simulate() -> pd.DataFrame:
+    """The new model is better everywhere but in Norway. Each user has habits of their own."""
     rng = np.random.default_rng(0)
-    country = rng.choice(5, rows, p=[0.5, 0.25, 0.15, 0.08, 0.02])
-    truth = rng.standard_normal(rows, np.float32) - 3 + np.float32(country / 4)
+    user = rng.integers(0, USERS, ROWS)
+    country = rng.choice(5, USERS, p=[0.45, 0.25, 0.15, 0.1, 0.05])[user]
+    signal = 1.2 * rng.standard_normal(ROWS) - 4.2 + country / 8
+    habit = 0.7 * rng.standard_normal(USERS)[user]
+    noise = np.where(country == 4, 0.8, 0.4)
     return pd.DataFrame(
         {
+            "user": user,
             "country": pd.Categorical.from_codes(country, ["US", "IN", "BR", "DE", "NO"]),
-            "clicked": rng.random(rows) < fl.sigmoid(truth),
-            "new": fl.sigmoid(truth + 0.3 * rng.standard_normal(rows, np.float32)),
-            "old": fl.sigmoid(truth + 0.5 * rng.standard_normal(rows, np.float32)),
+            "clicked": rng.random(ROWS) < fl.sigmoid(signal + habit),
+            "new": fl.sigmoid(np.float32(signal + noise * rng.standard_normal(ROWS))),
+            "old": fl.sigmoid(np.float32(signal + 0.6 * rng.standard_normal(ROWS))),
         }
     )
 
 
-def with_fastloss(file: str) -> fl.BinaryEvaluationResult:
-    table = pd.read_parquet(file)
-    return fl.evaluate_binary(
-        table.new, table.clicked, kind="probs", baseline=table.old, groups=table.country
+file = sys.argv[1] if sys.argv[1:] else "clicks.parquet"
+with open(file, "xb") as new_file:  # which never overwrites real data
+    simulate().to_parquet(new_file)
+
+table = pd.read_parquet(file)
+report = fl.evaluate_binary(
+    table.new,
+    table.clicked,
+    kind="probs",
+    baseline=table.old,
+    groups=table.country,
+    cluster=table.user,
+    intervals=True,
+)
+print(report, end="\n\n")
+
+gain = report.difference("auc")
+print(f"The AUC changes by {gain.value:+.4f}, between {gain.low:+.4f} and {gain.high:+.4f}.")
+worse = [name for name, group in report.by_group.items() if group.difference("auc").high < 0]
+if gain.low > 0:
+    print(
+        "Ship the new model" + (f", but keep the old one in {', '.join(worse)}." if worse else ".")
     )
-
-
-def with_scikit_learn(file: str) -> dict[str, list[float]]:
-    table = pd.read_parquet(file)
-    return {
-        name: [
-            (loss := metrics.log_loss(part.clicked, part.new)),
-            loss - metrics.log_loss(part.clicked, part.old),
-            metrics.roc_auc_score(part.clicked, part.new),
-            metrics.average_precision_score(part.clicked, part.new),
-        ]
-        for name, part in [("all", table), *table.groupby("country", observed=True)]
-    }
-
-
-with tempfile.TemporaryDirectory() as folder:
-    file = f"{folder}/clicks.parquet"
-    simulate(int(sys.argv[1]) if sys.argv[1:] else 3_000_000).to_parquet(file)
-    pd.read_parquet(file)  # so that neither side pays for the first read
-    start = time.perf_counter()
-    report, middle = with_fastloss(file), time.perf_counter()
-    theirs, end = with_scikit_learn(file), time.perf_counter()
-
-print(f"{report}\n\nfastloss {middle - start:.2f} s, scikit-learn {end - middle:.2f} s")
-for name, each in {"all": report, **report.by_group}.items():
-    ours = [each.loss, each.loss_difference, each.auc, each.average_precision]
-    np.testing.assert_allclose(ours, theirs[name], atol=1e-6)
+    threshold = report.best_threshold("recall", min_precision=MIN_PRECISION)
+    print(f"For a precision of {MIN_PRECISION:.0%}, act on probabilities above {threshold:.3f}.")
+else:
+    print("Keep the old model: these clicks do not show that the new one is better.")

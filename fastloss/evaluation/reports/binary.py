@@ -471,7 +471,7 @@ class BinaryEvaluationResult(Result[_Sums]):
     def _thresholds_under(self, falling: Array, some: slice) -> Array:
         """For each score, one that it and all before it are above; NaN if there is none."""
         kind, upper = self._facts.kind, falling[some]
-        lower = np.append(falling[some.start + 1 : some.stop + 1], -np.inf)[: len(upper)]
+        lower = np.concatenate([falling[some.start + 1 : some.stop + 1], [-np.inf]])[: len(upper)]
         with np.errstate(all="ignore"):
             high, low = (self._on_scale(x.astype(np.float64)) for x in (upper, lower))
             floor = np.minimum(high - 1, np.nextafter(upper, -np.inf)) if kind == "scores" else 0
