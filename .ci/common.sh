@@ -8,6 +8,9 @@ trap 'rm -rf "$SCRATCH"' EXIT
 # Every kernel's values, in the least time.
 CORE_TESTS=(tests/test_hard_cases.py tests/test_fuzz.py tests/test_bounds.py)
 
+# Cython leaves the newest field of a type object to its default.
+STRICT="-Wall -Wextra -Werror -Wno-missing-field-initializers"
+
 best_isa() { "$PYTHON" -c "import fastloss; print(fastloss.info()['isa'])"; }
 
 # Changes to a copy of the sources, so that a special build leaves the checkout alone.

@@ -23,7 +23,7 @@ emulated=(env PYTHONPATH="$ARM/site" qemu-aarch64 -L /usr/aarch64-linux-gnu "$AR
 enter_copy aarch64
 find fastloss -name '*.py' | xargs sed -i -E 's/^lazy (import|from) /\1 /; s/\bfrozendict\b/dict/g'
 CC=aarch64-linux-gnu-gcc LDSHARED="aarch64-linux-gnu-gcc -shared" FASTLOSS_BUILD_ISA=neon \
-    CFLAGS="-Wall -Wextra -Werror" "${emulated[@]}" setup.py -q build_ext --inplace
+    CFLAGS=$STRICT "${emulated[@]}" setup.py -q build_ext --inplace
 "${emulated[@]}" -c "import fastloss; assert fastloss.info()['available_isas'] == ['neon']"
 "${emulated[@]}" -m pytest -q "${CORE_TESTS[@]}" &
 "${emulated[@]}" -m pytest -q -p no:cacheprovider tests/test_{accuracy,special_values,inputs,cdist,small_losses}.py \

@@ -12,3 +12,5 @@ for name, code in steps:
 for package, module in [("fastloss", "_losses.kl"), ("fastloss/reference", "_kl")]:
     with open(f"{package}/__init__.py", "a", encoding="utf-8") as file:
         file.write(f'from .{module} import total_variation\n__all__ += ["total_variation"]\n')
+with open("fastloss/torch/__init__.py", "a", encoding="utf-8") as file:
+    file.write("total_variation = loss_for_autograd(fl.total_variation)\n")

@@ -1,12 +1,10 @@
-# The sdist's wheel and a git URL. Each builds one instruction set, since packaging is what these test.
+# The wheel, which is built from the sdist, where there is no compiler; and a git URL.
 source .ci/common.sh
-FASTLOSS_BUILD_ISA=$(best_isa)
-export FASTLOSS_BUILD_ISA
+isa=$(best_isa)
 
 enter_copy sources
-"$PYTHON" -m build --sdist --outdir "$SCRATCH" >/dev/null
+make wheel VENV="$ROOT/.venv" >/dev/null
 export PYTHONSAFEPATH=1 # so that the tests import what was installed
-cd "$SCRATCH"
 
 is_installed() {
     "$1/bin/python" -c "
@@ -16,11 +14,20 @@ print(sys.version.split()[0], numpy.__version__, fastloss.info())"
     "$1/bin/fastloss" info >/dev/null
 }
 
-"$PYTHON" -m venv from_sdist
-from_sdist/bin/python -m pip install -q --no-cache-dir ./*.tar.gz pytest pytest-xdist mpmath
-is_installed from_sdist
-(cd sources && PYTHON=../from_sdist/bin/python run_tests "${CORE_TESTS[@]}" tests/test_{inputs,evaluation}.py)
+WHEEL=$SCRATCH/from_wheel
+"$PYTHON" -m venv "$WHEEL"
+PATH=$WHEEL/bin python -m pip install -q --only-binary :all: dist/*manylinux*.whl
+is_installed "$WHEEL"
+PATH=$WHEEL/bin python examples/demo.py
 
+# The wheel brings its own OpenMP. Borrow torch, scikit-learn and pytest to run it beside theirs.
+site_of() { "$1" -c "import sysconfig; print(sysconfig.get_path('purelib'))"; }
+site_of "$PYTHON" >"$(site_of "$WHEEL/bin/python")/borrowed.pth"
+is_installed "$WHEEL"
+PYTHON=$WHEEL/bin/python run_tests "${CORE_TESTS[@]}" tests/test_{inputs,evaluation}.py
+PYTHON=$WHEEL/bin/python run_tests tests/test_processes.py -k "fork or workers"
+
+cd "$SCRATCH"
 "$PYTHON" -m venv from_git
-from_git/bin/python -m pip install -q "git+file://$ROOT"
+FASTLOSS_BUILD_ISA=$isa from_git/bin/python -m pip install -q "git+file://$ROOT"
 is_installed from_git

@@ -1,5 +1,11 @@
 # The tests that reach C, under AddressSanitizer and UBSan, on the best instruction set.
 source .ci/common.sh
+
+# The team of POSIX threads, under ThreadSanitizer, which needs fixed addresses.
+gcc -O1 -g -fsanitize=thread -Isrc tests/team_stress.c src/runtime/{threads,team_posix,process}.c \
+    -o "$SCRATCH/team_stress"
+setarch -R "$SCRATCH/team_stress"
+
 isa=$(best_isa)
 enter_copy sanitized
 # Checks of pointers to locals keep the inlined loops from folding, and each variant then takes over
@@ -12,4 +18,4 @@ export LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=lib
 export ASAN_OPTIONS=detect_leaks=0
 "$PYTHON" -c "import fastloss; assert fastloss.info()['openmp']"
 run_tests --capture=sys "${CORE_TESTS[@]}" \
-    tests/test_{paths,inputs,cdist,compat,evaluation,reports,language_models,small_losses}.py
+    tests/test_{paths,inputs,cdist,compat,evaluation,reports,report_inputs,language_models,lazy_logits,small_losses}.py

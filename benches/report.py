@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 Race = dict[str, Any]
-JOB_FILES = tuple(f"benches/test_{name}" for name in ("evaluation", "training", "thread"))
+JOB_FILES = tuple(
+    f"benches/test_{name}" for name in ("evaluation", "training", "language", "sklearn", "thread")
+)
 HEADER = (
     "| Case | fastloss ms | Fastest peer | ms | Ratio | Of limit | Goal | NumPy ms "
     "| MB: ours, peer | Error: ours, peer |\n"

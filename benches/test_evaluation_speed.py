@@ -68,6 +68,92 @@ def test_binary_report_of_200M(clicks, side_by_side):
     assert result.auc == pytest.approx(report(1).auc, abs=1e-6)
 
 
+def test_binary_report_of_1M_with_every_interval(clicks, side_by_side):
+    from sklearn.metrics import roc_auc_score
+
+    p, y = (each[:1_000_000] for each in clicks[:2])
+    users = np.random.default_rng(0).integers(0, 90_000, len(p))
+
+    def report(**options):
+        return fl.evaluate_binary(p, y, kind="probs", **options)
+
+    found = side_by_side(
+        lambda: report(intervals=True).to_dict(),
+        5,
+        sklearn_auc=lambda: roc_auc_score(y, p),
+        without_intervals=lambda: report().to_dict(),
+        mean_auc_of_90000_groups=lambda: report(groups=users).macro("auc"),
+    )
+    assert found["intervals"]["auc"]["low"] < roc_auc_score(y, p)
+
+
+def test_evaluate_labels_of_5M(side_by_side):
+    pred, target = np.random.default_rng(0).integers(0, 20, (2, 5_000_000))
+    found = side_by_side(
+        lambda: fl.evaluate_labels(pred, target).metrics(),
+        bincount=lambda: np.bincount(20 * target + pred),
+    )
+    assert found["accuracy"] == np.mean(pred == target)
+
+
+def test_auc_of_1M_in_10_classes(side_by_side):
+    from sklearn.metrics import roc_auc_score
+
+    x, y = classifier((1_000_000, 10))
+    p = fl.softmax(x)
+
+    def theirs():
+        return roc_auc_score(y, p, multi_class="ovr")
+
+    found = side_by_side(lambda: fl.evaluate(p, y, kind="probs", auc=True).auc, 2, sklearn=theirs)
+    assert found == pytest.approx(theirs(), abs=1e-6)
+
+
+def test_update_of_96x10(side_by_side):
+    import torch
+    from torchmetrics.classification import MulticlassAccuracy
+
+    x, y = classifier((96, 10))
+    ours, theirs = fl.Evaluation(), MulticlassAccuracy(10, average="micro")
+    tensors = torch.tensor(x), torch.tensor(y)
+    side_by_side(
+        lambda: ours.update(x, y), budget=0.1, torchmetrics_accuracy=lambda: theirs.update(*tensors)
+    )
+    assert ours.result().accuracy == pytest.approx(float(theirs.compute()))
+
+
+def test_review_page_of_10M_rows_of_parquet(clicks, side_by_side, tmp_path, monkeypatch, capsys):
+    """With a baseline, five groups, clusters and intervals. The other side has no intervals."""
+    import pandas as pd
+    from sklearn import metrics
+
+    from fastloss.cli import main
+
+    monkeypatch.chdir(tmp_path)
+    p, y, ids = (each[:10_000_000] for each in clicks)
+    country = pd.Categorical.from_codes(ids % 5, ["US", "IN", "BR", "DE", "NO"])
+    users = np.random.default_rng(0).integers(0, 500_000, len(p))
+    columns = {"new": p, "old": p**1.1, "clicked": y, "country": country, "user": users}
+    pd.DataFrame(columns).to_parquet("t.parquet")
+    line = (
+        "evaluate t.parquet:new :clicked --task binary --probs --baseline :old --by :country "
+        "--cluster :user --intervals --html review.html"
+    )
+
+    def figures_of(labels, probs):
+        of_scores = metrics.log_loss, metrics.roc_auc_score, metrics.average_precision_score
+        cells = metrics.confusion_matrix(labels, probs > 0.5)
+        return [figure(labels, probs) for figure in (*of_scores, metrics.brier_score_loss)], cells
+
+    def with_scikit_learn():
+        table = pd.read_parquet("t.parquet")
+        parts = [table, *(part for _, part in table.groupby("country"))]
+        return [figures_of(x.clicked, x[model]) for x in parts for model in ("new", "old")]
+
+    assert side_by_side(lambda: main(line.split()), 1, pandas_and_sklearn=with_scikit_learn) == 0
+    capsys.readouterr()
+
+
 def classifier(shape):
     """Right on 60% of the samples, or more."""
     (x, labels), _ = Workload("cross_entropy", shape).make_inputs()

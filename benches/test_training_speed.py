@@ -1,5 +1,7 @@
 """fastloss.torch and cdist against torch."""
 
+import functools
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -67,6 +69,51 @@ def test_linear_cross_entropy_step_4096x512x32000(side_by_side):
     notes = {"MB": round(peak_bytes(ours) / 1e6), "plain MB": round(peak_bytes(plain) / 1e6)}
     found = side_by_side(ours, 2, notes, pause=0.2, torch_chunked=theirs, plain_logits=plain)
     assert found == pytest.approx(plain(), rel=1e-5)
+
+
+def bfloat16_head(shape):
+    """Our loss and torch's two, each of the features, the weight and the labels."""
+    tokens, width, classes = map(int, shape.split("x"))
+    x, weight = (torch.randn(rows, width).div(width**0.25).bfloat16() for rows in (tokens, classes))
+    chunked = torch.nn.LinearCrossEntropyOptions()
+    losses = (
+        flt.linear_cross_entropy,
+        lambda x, weight, y: F.cross_entropy((x @ weight.T).float(), y),
+        lambda *given: F.linear_cross_entropy(*given, options=chunked),
+    )
+    return losses, (x, weight, torch.randint(classes, (tokens,)))
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "1x2048x128256",
+        "64x2048x128256",
+        "256x576x49152",
+        "256x1152x262144",
+        "256x4096x32000",
+        "512x2048x128256",
+        "2048x768x50256",
+    ],
+)
+def test_bfloat16_head(shape, side_by_side):
+    losses, arrays = bfloat16_head(shape)
+    ours, plain, chunked = (functools.partial(loss, *arrays) for loss in losses)
+    found = side_by_side(ours, 3, plain_torch=plain, torch_chunked=chunked)
+    assert float(found) == pytest.approx(float(plain()), rel=1e-2)
+
+
+@pytest.mark.parametrize("shape", ["256x2048x128256", "512x2048x32000", "2048x576x49152"])
+def test_bfloat16_head_step(shape, side_by_side):
+    losses, (x, weight, y) = bfloat16_head(shape)
+    leaves = [x.requires_grad_(), weight.requires_grad_()]
+    ours, plain, chunked = (backward(loss, leaves, x, weight, y) for loss in losses)
+    notes = {}
+    for name, step in (("MB", ours), ("plain MB", plain)):
+        x.grad = weight.grad = None
+        notes[f"{name} beyond the gradients"] = round((peak_bytes(step) - weight.nbytes) / 1e6)
+    found = side_by_side(ours, 3, notes, plain_torch=plain, torch_chunked=chunked)
+    assert found == pytest.approx(plain(), rel=1e-2)
 
 
 @pytest.mark.parametrize("columns", [3, 384, 4096])

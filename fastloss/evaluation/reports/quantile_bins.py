@@ -15,7 +15,7 @@ def _sums_by_bin(scores: Array, terms: Array | None, limits: Array) -> Array:
     ends = np.concatenate([[0], np.searchsorted(scores, limits, "right")])
     if terms is None:
         return np.diff(ends).astype(np.float64)
-    sums = np.add.reduceat(np.append(terms, 0), ends, dtype=np.float64)[:-1]
+    sums = np.add.reduceat(np.concatenate([terms, [0]]), ends, dtype=np.float64)[:-1]
     return np.where(np.diff(ends) > 0, sums, 0)
 
 
@@ -51,7 +51,10 @@ def quantile_bins(
             ranking, samples, cell, np.linspace(0, 1, count + 1), is_weighted
         )
         low, high = (probabilities(x.astype(np.float64)) for x in (below, above))
-        edges[cell], limits = low + (high - low) * fractions, np.append(below[1:-1], np.inf)
+        edges[cell], limits = (
+            low + (high - low) * fractions,
+            np.concatenate([below[1:-1], [np.inf]]),
+        )
         bins.count.total[cell] = _sums_by_bin(*samples.sorted.run(2 * cell), limits)
         for is_positive in (0, 1):
             scores, weights = ranking.sorted.run(2 * cell + is_positive)
