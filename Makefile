@@ -90,7 +90,7 @@ $(VENV)/pip-build: | $(BIN)/python
 	touch $@
 
 $(VENV)/built: setup.py pyproject.toml $(CYTHON_FILES) $(filter src/%,$(C_FILES)) | $(BIN)/python
-	@echo "Compiling fastloss: about two minutes on two cores."
+	@echo "Compiling fastloss: about three minutes on two cores."
 	$(BIN)/python -m pip install -q -e .
 	touch $@
 

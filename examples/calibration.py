@@ -13,7 +13,7 @@ import fastloss as fl
 
 pixels, labels = load_digits(return_X_y=True)
 training, fitting, testing = slice(0, 150), slice(150, None, 2), slice(151, None, 2)
-model = LogisticRegression(C=1e4, max_iter=5000).fit(pixels[training], labels[training])
+model = LogisticRegression(alpha=1e-4, max_iter=5000).fit(pixels[training], labels[training])
 logits = model.decision_function(pixels)
 
 fitted = fl.fit_temperature(logits[fitting], labels[fitting])

@@ -54,9 +54,12 @@ def test_the_commands_of_the_manual(files, capsys, monkeypatch, rng):
     np.save("logits", x), np.save("probs", fl.softmax(x)), np.savez("data", labels=labels)
     np.save("ids", np.arange(9)[None]), np.save("attention", np.ones((1, 9), int))
     p, bits = rng.random(50), rng.integers(0, 2, 50)
-    pd.DataFrame({"score": p, "clicked": bits, "w": p, "country": "NO"}).to_parquet(
-        "clicks.parquet"
-    )
+    clicks = {"new": p, "old": 0.5, "clicked": bits, "country": "NO", "device": "desk"}
+    pd.DataFrame(clicks | {"user": range(50)}).to_parquet("clicks.parquet")
+    outcomes = np.array(["Good", "Poor"])[bits]
+    pd.DataFrame({"marker": 90 * p, "outcome": outcomes}).to_csv("clinic.csv")
+    guesses = pd.DataFrame({"predicted": outcomes, "label": outcomes[::-1]})
+    guesses.to_json("run.jsonl", orient="records", lines=True)
     pd.DataFrame({"p_cat": p, "p_dog": 1 - p, "animal": np.array(["cat", "dog"])[bits]}).to_csv(
         "run.csv"
     )

@@ -33,6 +33,14 @@ def test_the_recipes(hub, torch, tmp_path, monkeypatch):
     assert names["evaluation"].result().count == ids.shape[1] - 1 > 512
     assert 10 < names["evaluation"].result().perplexity < 100
     assert names["choices"][names["best"]] == " Paris"
+    alone = [names["tokenizer"](text, return_tensors="pt").input_ids for text in names["texts"]]
+    total = sum(float(model(each, labels=each).loss) * (each.shape[1] - 1) for each in alone)
+    assert [names[x].total_loss for x in ("padded", "packed")] == pytest.approx([total] * 2, 1e-4)
+    batch = names["batch"]
+    assert float(names["fine_tuning"]) == pytest.approx(
+        float(model(batch, labels=batch).loss), 1e-5
+    )
+    assert all(weight.grad.any() for weight in model.parameters())
     assert 0 < names["comparison"].result().kl < 0.1
     rows = ids[0, :512].view(-1, 64)
     exact = math.exp(model(rows, labels=rows).loss)

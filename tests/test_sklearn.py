@@ -381,7 +381,7 @@ def test_a_grid_search_in_two_processes(rng):
                 module.average_precision_score, response_method="predict_proba", pos_label="fraud"
             ),
         }
-        model, grid = linear_model.LogisticRegression(), {"C": [1e-3, 1]}
+        model, grid = linear_model.LogisticRegression(), {"alpha": [1, 1e3]}
         found = model_selection.GridSearchCV(
             model, grid, scoring=scoring, refit=False, cv=2, n_jobs=2, error_score="raise"
         ).fit(x, y)

@@ -81,6 +81,7 @@ SCENES: dict[str, tuple[Scene, int, int]] = {  # with the draws, and the rows of
     "binary, clusters of 8": (lambda rng, n: binary(rng, n, rows=8), 200, 8),
     "binary, more clusters of 4": (lambda rng, n: binary(rng, n, rows=4), 2000, 4),
     "binary, 1% positive": (lambda rng, n: binary(rng, n, rate=0.01), 5000, 1),
+    "binary, more at 1% positive": (lambda rng, n: binary(rng, n, rate=0.01), 15_000, 1),
     "binary, tied scores": (lambda rng, n: binary(rng, n, rounded=True), 200, 1),
     "binary, sorted rows": (lambda rng, n: binary(rng, n, order="sorted"), 3000, 1),
     "binary, periodic rows": (lambda rng, n: binary(rng, n, order="periodic"), 4096, 1),
@@ -117,7 +118,11 @@ def coverage(
             _, low, high, _ = getattr(result, method)(figure)
             covers.setdefault(label, []).append(np.nan if np.isnan(low) else low <= value <= high)
     covers.pop("mean_target − baseline", None)  # always 0
-    return {label: (np.nanmean(each), np.isnan(each).mean()) for label, each in covers.items()}
+    given = {label: np.array(each)[~np.isnan(each)] for label, each in covers.items()}
+    return {
+        label: (each.mean() if len(each) else np.nan, 1 - len(each) / trials)
+        for label, each in given.items()
+    }
 
 
 def main(trials: int) -> None:
@@ -125,7 +130,7 @@ def main(trials: int) -> None:
     print("|---|--:|--:|---|--:|---|---|")
     for name, (_, draws, _) in SCENES.items():
         found = coverage(name, trials)
-        shares = sorted((share, label) for label, (share, _) in found.items())
+        shares = sorted((share, label) for label, (share, none) in found.items() if none < 1)
         missing = max((none, label) for label, (_, none) in found.items())
         low, high, none = ("{:.1%} `{}`".format(*x) for x in (shares[0], shares[-1], missing))
         median = np.median([share for share, _ in shares])

@@ -21,6 +21,8 @@ MAX_SCORES = 1 << 24
 KNOTS, MIN_KNOTS = 256, 16
 PROBED = 1 << 14  # scores of a class, to place the knots
 MIN_DRAWS_OF_A_CLASS = 10
+# With fewer rare positives, the top few decide average precision, and it is biased.
+RARE, MIN_DRAWS_OF_A_RARE_CLASS = 0.1, 100
 
 
 def _quantiles(runs: Runs, is_positive: int, shares: Array) -> Array:
@@ -108,8 +110,12 @@ class _LeftOut:
     def areas(self) -> Areas:
         areas = np.full((2, len(self.pools)), np.nan)
         for cells, knots, table in _tables(self.pieces, self.pools, KNOTS):
-            if np.count_nonzero(table.any(2), 0).min() >= MIN_DRAWS_OF_A_CLASS:
-                others = (table.sum(0) - table).ravel()
-                bounds = np.arange(2 * len(cells) + 1) * len(knots)
-                areas[:, cells] = Runs(np.tile(knots, 2 * len(cells)), others, bounds).areas()
+            draws, whole = np.count_nonzero(table.any(2), 0), table.sum(0)
+            if draws.min() < MIN_DRAWS_OF_A_CLASS:
+                continue
+            bounds = np.arange(2 * len(cells) + 1) * len(knots)
+            others = Runs(np.tile(knots, 2 * len(cells)), (whole - table).ravel(), bounds)
+            areas[:, cells] = others.areas()
+            if draws[1] < MIN_DRAWS_OF_A_RARE_CLASS and whole[1].sum() < RARE * whole.sum():
+                areas[1, cells] = np.nan
         return Areas(*areas)
