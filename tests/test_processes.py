@@ -284,7 +284,8 @@ def test_import_loads_nothing_heavier_than_numpy():
 
 def test_forced_instruction_set():
     code = "import fastloss as fl; print(fl.info()['isa'])"
-    assert run(code, FASTLOSS_ISA="portable") == "portable"
+    plainest = fl.info()["available_isas"][-1]
+    assert run(code, FASTLOSS_ISA=plainest) == plainest
     with pytest.raises(AssertionError, match="FASTLOSS_ISA is 'mmx'"):
         run(code, FASTLOSS_ISA="mmx")
 
