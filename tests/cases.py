@@ -1,5 +1,7 @@
 """The table that every function joins with a row, and the means to check a row against truth."""
 
+import hashlib
+import pickle
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,6 +15,7 @@ RELATIVE = {np.float32: 1e-5, np.float64: 1e-13}
 SMALLEST = {np.float32: 1e-30, np.float64: 1e-290}
 OF_PROBABILITIES = {np.float32: 5e-7, np.float64: 2e-15}
 OF_KL = {np.float32: 1e-4, np.float64: 1e-10}
+_TRUTHS = {}
 
 
 def needs_wider_type(dtype=np.float64):
@@ -124,8 +127,15 @@ class Case:
         return options | {k: v for k, v in general.items() if self.takes(k)}
 
     def exact(self, arrays, options):
-        wide = [x.astype(np.longdouble) if x.dtype.kind == "f" else x for x in arrays]
-        return getattr(fl.reference, self.name)(*wide, **options)
+        """Remembered, since it takes most of a test's time and each instruction set asks for it."""
+        given = [(x.dtype.str, x.shape, x.tobytes()) for x in arrays]
+        key = hashlib.sha256(pickle.dumps([self.name, given, options])).digest()
+        if key not in _TRUTHS:
+            if len(_TRUTHS) > 200:
+                del _TRUTHS[next(iter(_TRUTHS))]
+            wide = [x.astype(np.longdouble) if x.dtype.kind == "f" else x for x in arrays]
+            _TRUTHS[key] = getattr(fl.reference, self.name)(*wide, **options)
+        return _TRUTHS[key].copy()
 
     def check(self, arrays, options, dtype, result=None):
         """Holds a result to the promised accuracy."""

@@ -9,6 +9,18 @@ from fastloss._binding import core
 FORCED = os.environ.get("FASTLOSS_ISA")
 
 
+def pytest_collection_modifyitems(items):
+    """A test runs on each instruction set in a row, so that they can share its truth."""
+    places = {}
+
+    def place(item):
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        others = [id(value) for name, value in parameters.items() if name != "isa"]
+        return places.setdefault((item.path, item.originalname, *others), len(places))
+
+    items.sort(key=place)
+
+
 @pytest.fixture(params=[FORCED] if FORCED else fl.info()["available_isas"])
 def isa(request):
     before = core.current_isa()
