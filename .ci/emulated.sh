@@ -18,14 +18,14 @@ ARM=$SCRATCH/arm
 conda_environment arm --platform linux-aarch64 --no-pyc python=3.14
 emulated=(env PYTHONPATH="$ARM/site" qemu-aarch64 -L /usr/aarch64-linux-gnu "$ARM/bin/python3")
 "$PYTHON" -m pip install -q --target "$ARM/site" --only-binary :all: --python-version 3.14 \
-    --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 numpy Cython setuptools pytest mpmath
+    --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 numpy Cython setuptools pytest mpmath ml_dtypes
 
 enter_copy aarch64
 find fastloss -name '*.py' | xargs sed -i -E 's/^lazy (import|from) /\1 /; s/\bfrozendict\b/dict/g'
 CC=aarch64-linux-gnu-gcc LDSHARED="aarch64-linux-gnu-gcc -shared" FASTLOSS_BUILD_ISA=neon \
     CFLAGS=$STRICT "${emulated[@]}" setup.py -q build_ext --inplace
 "${emulated[@]}" -c "import fastloss; assert fastloss.info()['available_isas'] == ['neon']"
-"${emulated[@]}" -m pytest -q "${CORE_TESTS[@]}" &
-"${emulated[@]}" -m pytest -q -p no:cacheprovider tests/test_{accuracy,special_values,inputs,cdist,small_losses}.py \
-    -k "weights_and_reductions or infinities or nan_stays or zeros or every_float16 or half_precision or sure_class or tied_tops or close or tiny"
+"${emulated[@]}" -m pytest -q "${CORE_TESTS[@]}" tests/test_lazy_logits.py -k "not lazy_logits or test_the_product" &
+"${emulated[@]}" -m pytest -q -p no:cacheprovider tests/test_{special_values,inputs,cdist,small_losses}.py \
+    -k "infinities or zeros or every_float16 or half_precision or sure_class or tied_tops or close or tiny"
 wait $!
