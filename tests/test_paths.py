@@ -248,7 +248,7 @@ def test_narrow_columns_of_halves(case, isa, rng):
 
 
 @each_case(lambda case: len(case.makers) > 1 and not case.takes("axis"))
-@pytest.mark.parametrize("shape", [(70, 320), (67, 299), (3, 70, 257)])
+@pytest.mark.parametrize("shape", [(150, 5), (70, 19), (67, 299), (2, 9, 257), (67, 2100)])
 def test_a_transposed_target(case, shape, isa, dtype, rng):
     arrays = case.arrays(rng, shape, dtype)
     options = case.keywords(shape, sample_weight=rng.random(shape[0]))
@@ -256,3 +256,14 @@ def test_a_transposed_target(case, shape, isa, dtype, rng):
     case.check(given, options, dtype)
     both = [fl.value_and_grad(case.function)(*each, **options)[1] for each in (given, arrays)]
     assert_close(*both, 1e-6)
+
+
+@pytest.mark.parametrize("stored", ["?", "i1", "i8", "f2", ">f4"])
+@pytest.mark.parametrize("shape", [(1001, 4), (301, 37), (21, 2053)])
+def test_transposed_labels_of_any_dtype(stored, shape, isa, dtype, rng):
+    logits, labels = rng.standard_normal(shape).astype(dtype), rng.integers(0, 2, shape)
+    found, expected = (
+        fl.binary_cross_entropy_with_logits(logits, layout(labels.astype(stored)), reduction="none")
+        for layout in (fortran, np.array)
+    )
+    np.testing.assert_array_equal(found, expected)

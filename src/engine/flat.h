@@ -38,7 +38,8 @@ INLINE int rows_in_flat_tile(const worker *w) {
     FOR_EACH_BIT(role, w->plan->streams) {
         const operand *array = &w->plan->operands[role];
         const int64_t length = length_in_place(array, role);
-        rows = min_of(rows, length < 2 * FLAT_CHAIN ? FLAT_BUFFER : left_of(length, w->first_row));
+        rows = min_of(rows, length < 2 * FLAT_CHAIN ? w->plan->buffer_size
+                                                    : left_of(length, w->first_row));
         if (repeats_weights(array, role))
             rows = min_of(rows, FLAT_BUFFER * array->samples.at[0].size);
     }

@@ -6,8 +6,8 @@
  * row never on the other rows. */
 #pragma once
 #include "../formula/kernel.h"
+#include "../memory/columns.h"
 #include "../memory/describe.h"
-#include "../memory/transpose.h"
 #include "../runtime/threads.h"
 #include "tuning.h"
 
@@ -58,6 +58,11 @@ INLINE void plan_flat(plan *p) {
     set_tile_rows(p, MAX_FLAT_TILE, FLAT_GROUP);
     p->task_rows = p->buffer_size = min_of(p->tile_rows, FLAT_BUFFER);
     operand *y = &p->operands[FL_Y];
+    if (p->settings.has_y && lies_crosswise(y, &y->samples)) {
+        const int64_t tile = min_of(CROSSWISE_ROWS * y->samples.at[0].size, MAX_CROSSWISE_TILE);
+        set_tile_rows(p, round_up(tile, FLAT_BUFFER), FLAT_GROUP);
+        p->buffer_size = p->tile_rows;
+    }
     if (HAS_INT64_LOAD && p->kernel->traits & BINARY_TARGET && y->dtype == FL_INT64)
         y->converts_on_load = !y->is_swapped;
 }

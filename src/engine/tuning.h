@@ -23,6 +23,10 @@ enum {
     MIN_RUN_IN_PLACE = LANES <= 4 ? LANES : LANES / 2 + 1, /* shorter runs are quicker to pack */
     MIN_REPEATED_RUN = LANES / 4, /* and so is a weight that repeats fewer times */
 
+    /* FLAT, with a transposed target */
+    CROSSWISE_ROWS = 32,            /* per tile, so that whole cache lines of it are used */
+    MAX_CROSSWISE_TILE = 16 * TILE, /* its buffers stay in L2 */
+
     /* NARROW */
     MAX_NARROW = FL_BITS == 32 && LANES >= 8 ? 56 : 40, /* wider rows cost more to transpose */
     MAX_STRIDED_NARROW = 72,  /* columns that need no transpose, but must share L1 */

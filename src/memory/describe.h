@@ -40,10 +40,10 @@ INLINE void describe(operand *array, const fl_job *job, int role, const int *ord
     }
 }
 
-enum { MIN_STRIP = 8, MAX_STRIP = 32 }; /* so many lines stay cached, even in one set */
+enum { MIN_STRIP = 32, MAX_STRIP = 1024 };
 
-/* An elementwise target that is transposed against its prediction would cost a cache line for each
- * element. Walking both in narrow strips uses the whole line. */
+/* An elementwise target that is transposed against its prediction is read many rows at a time, so
+ * that whole cache lines are used. Where those would not fit a tile, both are walked in strips. */
 __attribute__((noinline)) static bool describe_in_strips(operand operands[FL_ROLES],
                                                          const fl_job *job, const int *order) {
     const int inner = order[0], added = job->ndim;
@@ -65,7 +65,7 @@ __attribute__((noinline)) static bool describe_in_strips(operand operands[FL_ROL
 INLINE bool has_transposed_target(const fl_job *job, const int *order) {
     if (job->class_axes || job->ndim < 2 || !has_role(job, FL_Y)) return false;
     const fl_array *y = &job->arrays[FL_Y];
-    return job->shape[order[0]] > 8 * MAX_STRIP && magnitude(y->strides[order[0]]) > 256 &&
+    return job->shape[order[0]] > 2 * MAX_STRIP && magnitude(y->strides[order[0]]) > 256 &&
            magnitude(y->strides[order[1]]) == y->item_size;
 }
 

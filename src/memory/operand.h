@@ -2,6 +2,7 @@
 #pragma once
 #include "convert.h"
 #include "pack.h"
+#include "transpose.h"
 
 typedef struct {
     char *data;
@@ -106,6 +107,35 @@ INLINE void move_patch(const operand *array, patch p) {
     }
 }
 
+enum { CROSSED_RUNS = 64 }; /* read at a time */
+
+/* Whether the runs lie side by side in memory, as the rows of a column-major array do. */
+INLINE bool lies_crosswise(const operand *array, const axes *set) {
+    return !array->is_output && set->count > 1 && set->at[0].size >= QUAD &&
+           set->at[1].stride == array->item_size && magnitude(set->at[0].stride) > array->item_size;
+}
+
+/* Reads such runs in the order of memory, a block at a time, and transposes the block. The last
+ * blocks step back to end with the patch. Runs shorter than a vector overrun into the next one. */
+static void read_crosswise(const operand *array, const patch *p) {
+    real block[LANES * CROSSED_RUNS + LANES];
+    const int64_t runs = min_of(p->runs, CROSSED_RUNS), length = min_of(p->length, LANES);
+    const int64_t size = array->item_size, stride = p->memory.stride;
+    const int64_t lead = 2 * (p->length > 2 * LANES ? LANES * stride : runs * size); /* 2 blocks */
+    for (int64_t next_run = 0; next_run < p->runs; next_run += runs) {
+        const int64_t i = min_of(next_run, p->runs - runs);
+        for (int64_t place = 0; place < p->length; place += length) {
+            const int64_t j = min_of(place, p->length - length);
+            const lattice memory = {p->memory.at + i * size + j * stride, size, stride};
+            for (int k = 0; k < length; k++)
+                prefetch_bytes((uintptr_t)memory.at + lead + k * stride, runs * size);
+            move_patch(array, (patch){memory, length, runs, block, runs});
+            rows_to_columns((char *)block, runs * sizeof(real), LANES, runs,
+                            p->tile + i * p->pitch + j, p->pitch, 0);
+        }
+    }
+}
+
 /* Fills the tile from its first `period` values. */
 static void repeat(real *tile, int64_t period, int64_t count) {
     for (int64_t done = period; done < count; done *= 2)
@@ -125,7 +155,10 @@ static void move_flat(const operand *array, char *base, const axes *set, int64_t
             p.memory.run_stride = set->at[1].stride;
             p.runs = p.memory.run_stride ? runs : 1;
         }
-        move_patch(array, p);
+        if (p.runs >= QUAD && lies_crosswise(array, set))
+            read_crosswise(array, &p);
+        else
+            move_patch(array, p);
         int64_t moved = runs * inner.length;
         if (p.runs < runs) repeat(tile, inner.length, moved);
         first += moved, tile += moved, count -= moved;

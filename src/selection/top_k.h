@@ -8,8 +8,8 @@
 
 #include "../engine/sum.h"
 #include "../kernels/normalizer.h"
+#include "../memory/columns.h"
 #include "../memory/describe.h"
-#include "../memory/transpose.h"
 #include "../runtime/threads.h"
 
 enum { TOP_INDEX = FL_RESULT, TOP_LOG_PROB, TOP_REST };
