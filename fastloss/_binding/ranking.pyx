@@ -101,16 +101,22 @@ cdef inline double take_ties(const floating *scores, Descent *at, floating score
 
 cdef inline double take_above(const floating *scores, Descent *at, floating score) noexcept nogil:
     """The same for the scores above `score`. Counting eight at a time spares the mispredictions."""
-    cdef int64_t end = at.end
+    cdef double weight = 0
+    cdef double sums[9]  # of the top 0 to 8 weights
     cdef int above = 8, i
     while above == 8 and at.end - at.start >= 8:
-        above = 0
+        above, sums[0] = 0, 0
         for i in range(8):
             above += scores[at.end - 8 + i] > score
+        if at.weights:
+            for i in range(8):
+                sums[i + 1] = sums[i] + at.weights[at.end - 1 - i]
+        weight += sums[above] if at.weights else above
         at.end -= above
     while above == 8 and at.end > at.start and scores[at.end - 1] > score:
         at.end -= 1
-    return weight_between(at.weights, at.end, end)
+        weight += weight_at(at.weights, at.end)
+    return weight
 
 
 cdef inline floating top_of(const floating *a, const Descent *in_a, const floating *b,
@@ -128,8 +134,8 @@ cdef inline double share_near_top(double quota) noexcept nogil:
 
 
 def condense(const floating[::1] scores, const int64_t[::1] bounds, double quota):
-    """What `merge` does to one set of runs without weights, but a whole step at a time."""
-    cdef int64_t first = scores.shape[0], run, start, end, low, size
+    """What `thin` does, for runs without weights: a whole step at a time, into new arrays."""
+    cdef int64_t first = scores.shape[0], run, start, end, low, size, step, near_top
     kept, weights = np.empty(first, np.asarray(scores).dtype), np.empty(first)
     new_bounds = np.full(bounds.shape[0], first, np.int64)
     cdef floating[::1] to = kept
@@ -140,10 +146,15 @@ def condense(const floating[::1] scores, const int64_t[::1] bounds, double quota
         for run in range(bounds.shape[0] - 2, -1, -1):
             start, end = bounds[run], bounds[run + 1]
             size = <int64_t>((end - start) / quota + 0.5)
+            near_top = end - <int64_t>(size / share_of_above)
             while end > start:
-                low = end - max(min(<int64_t>((bounds[run + 1] - end) * share_of_above), size), 1)
-                low = max(low, start)
-                if scores[low] == scores[end - 1]:  # a heavy tie stands alone, and is exact
+                step = size
+                if end > near_top:
+                    step = <int64_t>((bounds[run + 1] - end) * share_of_above)
+                low = max(end - max(step, 1), start)
+                if size <= 1:  # all of a short run stays
+                    pass
+                elif scores[low] == scores[end - 1]:  # a heavy tie stands alone, and is exact
                     while low > start and scores[low - 1] == scores[low]:
                         low -= 1
                 elif low - size >= start and scores[low - size] == scores[low]:
@@ -155,52 +166,65 @@ def condense(const floating[::1] scores, const int64_t[::1] bounds, double quota
     return kept[first:], weights[first:], new_bounds - first
 
 
-cdef inline int64_t merge_run(const floating *a, Descent in_a, const floating *b, Descent in_b,
-                              double share, double share_of_above, floating *to,
-                              double *to_weights, int64_t first) noexcept nogil:
-    """Writes downwards from `first`, and returns where the result starts."""
-    cdef double largest = share * (weight_between(in_a.weights, in_a.start, in_a.end)
-                                   + weight_between(in_b.weights, in_b.start, in_b.end))
-    cdef double above = 0, held = 0, step = 0, weight
+def thin(floating[::1] scores, double[::1] weights, const int64_t[::1] bounds, double quota):
+    """Sorted runs with one entry for each distinct score, in the ends of the same arrays.
+
+    In a run of more entries than `quota`, neighbours become one entry, of at most 1 / quota of
+    the weight. Steps are finer near the top, where precision is decided.
+    """
+    cdef int64_t run, first = scores.shape[0]
+    new_bounds = np.full(bounds.shape[0], first, np.int64)
+    cdef int64_t[::1] starts = new_bounds
+    cdef Descent at = Descent(address(weights), 0, 0)
+    cdef double share_of_above = share_near_top(quota), largest, above, held, step, weight
     cdef floating score
     cdef bint is_new
-    while in_a.end > in_a.start or in_b.end > in_b.start:
-        score = top_of(a, &in_a, b, &in_b)
-        weight = take_ties(a, &in_a, score) + take_ties(b, &in_b, score)
-        is_new = (held == 0) | (held + weight > step)  # so a heavy tie stands alone, and is exact
-        above, held, first = above + is_new * held, held - is_new * held, first - is_new
-        step = min(above * share_of_above, largest)
-        to[first - (2 * held > step)] = score  # the score in the middle of a step stands for it
-        held += weight
-        to_weights[first] = held
-    return first
+    with nogil:
+        for run in range(bounds.shape[0] - 2, -1, -1):
+            at.start, at.end = bounds[run], bounds[run + 1]
+            largest = above = held = step = 0
+            if at.end - at.start > quota:
+                largest = weight_between(at.weights, at.start, at.end) / quota
+            while at.end > at.start:
+                score = scores[at.end - 1]
+                weight = take_ties(&scores[0], &at, score)
+                is_new = (held == 0) | (held + weight > step)  # so a heavy tie stands alone
+                above, held, first = above + is_new * held, held - is_new * held, first - is_new
+                step = min(above * share_of_above, largest)
+                if 2 * held <= step:  # the score in the middle of a step stands for it
+                    scores[first] = score
+                held += weight
+                weights[first] = held
+            starts[run] = first
+    return np.asarray(scores[first:]), np.asarray(weights[first:]), new_bounds - first
 
 
 def merge(const floating[::1] a, const double[::1] a_weights, const int64_t[::1] a_bounds,
-          const floating[::1] b, const double[::1] b_weights, const int64_t[::1] b_bounds,
-          double quota):
-    """Sorted runs, pair by pair, as one run with one weighted entry for each distinct score.
-
-    A pair with more entries than `quota` is thinned: neighbours become one entry, of at most
-    1 / quota of the weight. Steps are finer near the top, where precision is decided.
-    """
-    cdef int64_t run, entries, count = a.shape[0] + b.shape[0] + 1  # one to spare
+          const floating[::1] b, const double[::1] b_weights, const int64_t[::1] b_bounds):
+    """Sorted runs, pair by pair, as one sorted run with weights."""
+    cdef int64_t run, i, j, count = a.shape[0] + b.shape[0]
     scores, weights = np.empty(count, np.asarray(a).dtype), np.empty(count)
-    bounds = np.full(a_bounds.shape[0], count, np.int64)
     cdef floating[::1] to = scores
     cdef double[::1] to_weights = weights
-    cdef int64_t[::1] starts = bounds
-    cdef Descent in_a = Descent(address(a_weights), 0, 0), in_b = Descent(address(b_weights), 0, 0)
-    cdef double share_of_above = share_near_top(quota)
+    cdef const double *of_a = address(a_weights)
+    cdef const double *of_b = address(b_weights)
+    cdef double both[2]
+    cdef bint takes_b
     with nogil:
-        for run in range(starts.shape[0] - 2, -1, -1):
-            in_a.start, in_a.end = a_bounds[run], a_bounds[run + 1]
-            in_b.start, in_b.end = b_bounds[run], b_bounds[run + 1]
-            entries = in_a.end - in_a.start + in_b.end - in_b.start
-            starts[run] = merge_run(&a[0], in_a, &b[0], in_b, 1 / quota if entries > quota else 0,
-                                    share_of_above, &to[0], &to_weights[0], starts[run + 1])
-    first = bounds[0]
-    return scores[first:count], weights[first:count], bounds - first
+        for run in range(a_bounds.shape[0] - 1):
+            i, j = a_bounds[run], b_bounds[run]
+            while i < a_bounds[run + 1] and j < b_bounds[run + 1]:  # no branch to mispredict
+                takes_b = b[j] < a[i]
+                both[0], both[1] = weight_at(of_a, i), weight_at(of_b, j)
+                to[i + j], to_weights[i + j] = min(a[i], b[j]), both[takes_b]
+                i, j = i + 1 - takes_b, j + takes_b
+            while i < a_bounds[run + 1]:
+                to[i + j], to_weights[i + j] = a[i], weight_at(of_a, i)
+                i += 1
+            while j < b_bounds[run + 1]:
+                to[i + j], to_weights[i + j] = b[j], weight_at(of_b, j)
+                j += 1
+    return scores, weights, np.add(a_bounds, b_bounds)
 
 
 def areas(const floating[::1] scores, const double[::1] weights, const int64_t[::1] bounds):

@@ -33,9 +33,9 @@ static void read_tile(fl_values from, int64_t first, int count, double *to) {
     store(to + count, ZERO);
 }
 
-/* Leaves each sample's place in a column of the table, and gives those without one the weight 0. */
-static void find_places(const tally_plan *p, int64_t first, int count, double *weights,
-                        int32_t *places, double *scratch) {
+/* Leaves each sample's place in a column of the table. */
+static void find_places(const tally_plan *p, int64_t first, int count, int32_t *places,
+                        double *scratch) {
     typedef int32_t indices __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
     double cells[TALLY_TILE + LANES];
     for (int i = 0; i < count; i += LANES) store(cells + i, ZERO);
@@ -54,7 +54,6 @@ static void find_places(const tally_plan *p, int64_t first, int count, double *w
     }
     for (int i = 0; i < count; i += LANES) {
         const vec cell = vmin(load(cells + i), splat(p->cells));
-        store(weights + i, keep(less(cell, splat(p->cells)), load(weights + i)));
         *(indices *)(places + i) = __builtin_convertvector(cell * (real)p->copies, indices);
     }
 }
@@ -71,6 +70,7 @@ static void find_terms(const tally_plan *p, const fl_column *column, int64_t fir
     }
     const double centre = column->centres && !groups ? *column->centres : 0;
     const int power = column->power, weight_power = column->weight_power;
+    if (!p->job->weights.data && power == 1 && centre == 0) return;
     for (int i = 0; i < count; i += LANES) {
         const vec weight = load(weights + i);
         vec term = load(terms + i) - centre;
@@ -101,10 +101,11 @@ static void tally_task(void *context, int task, int thread) {
     const int64_t end = min_of((task + 1) * p->task_samples, job->count);
     double weights[TALLY_TILE + LANES], terms[TALLY_TILE + LANES];
     int32_t places[TALLY_TILE] = {0};
+    read_tile((fl_values){NULL}, 0, TALLY_TILE, weights);
     for (int64_t first = task * p->task_samples; first < end; first += TALLY_TILE) {
         const int count = min_of(TALLY_TILE, end - first);
-        read_tile(job->weights, first, count, weights);
-        if (job->key_count) find_places(p, first, count, weights, places, terms);
+        if (job->weights.data) read_tile(job->weights, first, count, weights);
+        if (job->key_count) find_places(p, first, count, places, terms);
         for (int c = 0; c < job->column_count; c++) {
             const fl_column *column = &job->columns[c];
             double *table = p->tables + (task * job->column_count + c) * pitch;

@@ -144,7 +144,7 @@ class _Probabilities(Record):
 @summary
 class _Sums(Record):
     census: Census
-    positive: Sum
+    positive: Sum  # apart from the outcomes, so that it is the same for the baseline, to the bit
     outcomes: Outcomes
     ranking: Ranking
     probabilities: _Probabilities | None
@@ -161,10 +161,8 @@ def _summarise(recipe: Recipe, values: _Values, cells: Cells) -> _Sums:
     settings, scores = recipe.settings, values.scores
     threshold = _threshold(settings, recipe.kind) or 0.0
     is_above = scores > (float(logit(threshold)) if recipe.kind == "logits" else threshold)
-    outcomes, ranking = (
-        _outcomes(cells, values.positive, is_above),
-        cells.ranking(scores, values.positive),
-    )
+    outcomes = _outcomes(cells, values.positive, is_above)
+    ranking = cells.ranking(scores, values.positive)
     (positive,) = cells.sums(values.positive)
     if values.loss is None or values.probability is None or values.error is None:
         return _Sums(

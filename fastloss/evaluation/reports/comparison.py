@@ -73,11 +73,12 @@ class _Sums(Record):
 
 
 def _of_targets(values: Any, cells: Cells) -> _OfTargets:
+    target = values.target.astype(values.reference_top.dtype)  # or each comparison would convert
     reference_loss, candidate_loss, reference_accuracy, candidate_accuracy = cells.means(
         values.reference_loss,
         values.candidate_loss,
-        values.reference_top == values.target,
-        values.candidate_top == values.target,
+        values.reference_top == target,
+        values.candidate_top == target,
     )
     return _OfTargets(
         reference_loss,

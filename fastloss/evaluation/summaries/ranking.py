@@ -64,10 +64,10 @@ class Runs(NamedTuple):
                 scores[:], weights[:] = scores[order], weights[order]
         return self
 
-    def merged(self, other: Runs, quota: float) -> Runs:
+    def merged(self, other: Runs) -> Runs:
         real = np.result_type(self.scores, other.scores)
         a, b = (x._replace(scores=x.scores.astype(real, copy=False)) for x in (self, other))
-        return Runs(*ranking.merge(*a, *b, quota))
+        return Runs(*ranking.merge(*a, *b))
 
     def areas(self) -> Areas:
         return Areas(*ranking.areas(*self))
@@ -200,17 +200,17 @@ class Ranking(Summary):
         runs = join(self.pieces, self.cell_count).sort()
         earlier_pieces = self.thinned or [as_piece(join([], self.cell_count))]
         if runs.weights is None and quota < math.inf:
-            runs, earlier_pieces = (
-                Runs(*ranking.condense(runs.scores, runs.bounds, quota)),
-                self.thinned,
-            )
+            runs = Runs(*ranking.condense(runs.scores, runs.bounds, quota))
+            earlier_pieces = self.thinned
         for piece in earlier_pieces:
             if (np.diff(piece.runs) > 0).all():  # then it needs no copy
                 sizes = np.bincount(piece.runs + 1, piece.sizes, 2 * self.cell_count + 1)
                 earlier = Runs(piece.scores, piece.weights, np.cumsum(sizes, dtype=np.int64))
             else:
                 earlier = join([piece], self.cell_count)
-            runs = runs.merged(earlier, quota)
+            runs = runs.merged(earlier)
+            if quota < math.inf:
+                runs = Runs(*ranking.thin(*runs, quota))
         return runs
 
     @functools.cached_property
