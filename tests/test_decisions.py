@@ -267,3 +267,25 @@ def test_a_threshold_between_neighbouring_floats():
     for y in ([0, 1, 1], [0, 0, 1]):
         best = fl.evaluate_binary(scores, y, kind="scores").best_threshold()
         assert fl.evaluate_binary(scores, y, kind="scores", threshold=best).f1 == 1
+
+
+def test_each_group_has_its_own_curve(rng):
+    (scores, y), groups = scores_and_labels(rng, 900), rng.integers(0, 5, 900)
+    for group, result in fl.evaluate_binary(
+        scores, y, kind="scores", groups=groups
+    ).by_group.items():
+        own, curve = groups == group, result.curve()
+        expected = metrics.roc_curve(y[own], scores[own], drop_intermediate=False)
+        assert_close(
+            [curve.false_positive_rate, curve.recall, curve.threshold],
+            np.array(expected)[:, 1:],
+            1e-14,
+        )
+
+
+@pytest.mark.parametrize("positives", [0, 3, 14, 20])
+def test_a_bin_has_wilsons_interval(positives):
+    y = np.arange(20) < positives
+    bins = fl.evaluate_binary(np.full(20, 0.5), y, kind="probs", bins=1).reliability
+    expected = stats.binomtest(positives, 20).proportion_ci(method="wilson")
+    assert_close([*bins.accuracy_low, *bins.accuracy_high], expected, 1e-12)

@@ -88,12 +88,19 @@ def test_memory_with_a_teacher_does_not_grow_with_the_tokens(rng, monkeypatch):
     assert peak < 6 << 20  # whole, the logits would take 128 MB
 
 
+@pytest.mark.parametrize("softcap", [0, -30, np.inf, np.nan])
+def test_a_softcap_is_positive_and_finite(softcap):
+    with pytest.raises(ValueError, match="softcap"):
+        fl.LinearLogits(np.ones((4, 3)), np.ones((5, 3)), softcap=softcap)
+
+
 def test_the_feature_axis_cannot_be_sliced():
     logits = fl.LinearLogits(np.ones((4, 3)), np.ones((5, 3)))
     for index in (np.s_[:, ::-1, ...], np.s_[:, :2], np.s_[..., 0], np.s_[0, 0]):
         with pytest.raises(IndexError, match="leading axes"):
             logits[index]
     assert logits[1:, ...].shape == logits[1:, :].shape == (3, 5)
+    assert logits[None, 1:].shape == logits[None, ..., 1:, :].shape == (1, 3, 5)
 
 
 def test_bfloat16_does_not_leak_as_its_bits(torch, tmp_path):

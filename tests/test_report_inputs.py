@@ -12,6 +12,7 @@ from test_evaluation import assert_same_report
 import fastloss as fl
 from fastloss.evaluation import run
 from fastloss.evaluation.summaries import ranking
+from fastloss.evaluation.summaries.base import Move
 
 pd = pytest.importorskip("pandas")
 metrics = pytest.importorskip("sklearn.metrics")
@@ -158,6 +159,7 @@ VALUES = {
         0.5,
     ),
     "one class's kappa": (lambda: fl.evaluate_labels([1, 1], [1, 1]).kappa, nan),
+    "two classes' kappa": (lambda: fl.evaluate_labels([0, 1], [0, 1]).kappa, 1),
     "a constant prediction's mcc": (
         lambda: fl.evaluate_labels([1, 1, 1], [0, 1, 2], sample_weight=[0.1, 0.2, 0.7]).mcc,
         0,
@@ -519,6 +521,15 @@ def test_grouped_scores_are_bounded_as_a_whole(few_scores, rng):
         assert result.auc == pytest.approx(
             metrics.roc_auc_score(y[own], scores[own]), abs=20 / 4096
         )
+
+
+def test_thinned_scores_count_towards_the_limit(few_scores, rng):
+    held, to_one_cell = ranking.Ranking(1, []), Move([np.zeros(1, np.intp)] * 2, 1)
+    for scores in rng.random((100, 500)):
+        piece = ranking.Piece.of(scores, rng.random(500) < 0.5, None, None, 1)
+        held = held.combine([held, ranking.Ranking(1, [piece])], to_one_cell)
+        assert ranking.entries([*held.pieces, *held.thinned]) <= ranking.MAX_SCORES
+    assert held.thinned
 
 
 def test_thinning_keeps_ties_and_counts(few_scores, rng):

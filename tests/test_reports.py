@@ -429,3 +429,27 @@ def test_a_column_of_lists():
         assert fl.evaluate(column, [0, 1]) == fl.evaluate(rows, [0, 1])
     with pytest.raises(ValueError, match="row 1 holds 3 values"):
         fl.evaluate(arrow.array([[1, 2], [1, 2, 3], [1]]), [0, 1, 0])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_small_batches_may_differ_in_their_classes(order):
+    evaluation, batches = fl.Evaluation(), [([[2.0, 0, 0]], [0]), ([[0.0, 0, 0, 0, 2]], [4])]
+    for logits, target in batches[::order]:
+        evaluation.update(logits, target)
+    assert evaluation.result().per_class.support.tolist() == [1, 0, 0, 0, 1]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_one_weighted_batch_makes_the_report_weighted(order):
+    evaluation = fl.Evaluation()
+    for weights in ([0.25, 0.5], None)[::order]:
+        evaluation.update([[2.0, 0], [0, 2]], [0, 1], sample_weight=weights)
+    assert evaluation.result().per_class.support.tolist() == [1.25, 1.5]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_one_batch_of_sequences_takes_away_the_intervals_of_bins(order, rng):
+    evaluation = fl.Evaluation()
+    for shape in [(40, 5), (200,)][::order]:
+        evaluation.update(rng.standard_normal((*shape, 3)), rng.integers(0, 3, shape))
+    assert np.isnan(evaluation.result().reliability.accuracy_low).all()
