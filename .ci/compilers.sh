@@ -3,10 +3,19 @@ source .ci/common.sh
 conda_environment clang clang=14 llvm-openmp=14
 conda_environment gcc gcc_linux-64=11
 CLANG=$SCRATCH/clang GCC=$SCRATCH/gcc/bin/x86_64-conda-linux-gnu-gcc
+isa=$(best_isa)
+
+# Every set is checked for warnings, but there is only time to build one.
+AVX2="-mavx2 -mfma -mf16c"
+for set in portable: "avx2:$AVX2" "avx512:$AVX2 -mavx512f -mavx512dq -mavx512bw -mavx512vl"; do
+    for bits in 32 64; do
+        "$CLANG/bin/clang" $STRICT -fsyntax-only -DFL_ISA="${set%:*}" ${set#*:} -DFL_BITS=$bits src/kernels.c
+    done
+done
 
 enter_copy with_clang
 CC=$CLANG/bin/clang LDSHARED="$CLANG/bin/clang -shared -L$CLANG/lib -Wl,-rpath,$CLANG/lib" \
-    CFLAGS="$STRICT -isystem $CLANG/include" build_here
+    CFLAGS="$STRICT -isystem $CLANG/include" FASTLOSS_BUILD_ISA=$isa build_here
 "$PYTHON" -c "import fastloss; assert fastloss.info()['openmp']"
 run_tests "${CORE_TESTS[@]}" tests/test_{special_values,same_bits,small_losses,cdist,lazy_logits}.py
 
@@ -15,7 +24,6 @@ conda_environment openmp llvm-openmp
 (cd "$ROOT" && LD_PRELOAD=$SCRATCH/openmp/lib/libomp.so run_tests tests/test_processes.py -k sklearn)
 
 # This copy also follows the manual's recipe for a new loss.
-isa=$(cd "$ROOT" && best_isa)
 enter_copy with_gcc
 "$PYTHON" .ci/follow_recipe.py
 CC=$GCC LDSHARED="$GCC -shared" CFLAGS="$STRICT -O0 -ffast-math" FASTLOSS_OPENMP=0 \
