@@ -28,7 +28,9 @@ def ratio(race: Race) -> float:
 
 
 def share_of_limit(race: Race) -> float:
-    return race["results"]["limit"]["seconds"] / race["results"]["fastloss"]["seconds"]
+    """A peer that beats the bare loop shows that the limit is lower."""
+    limit = min(race["results"]["limit"]["seconds"], fastest_peer(race)[1]["seconds"])
+    return limit / race["results"]["fastloss"]["seconds"]
 
 
 def is_out_of_cache(race: Race) -> bool:

@@ -1,17 +1,22 @@
 """Whole jobs on a real bfloat16 model, which this downloads: lazy logits against plain ones."""
 
+import ctypes
 import pydoc_data.topics
+import time
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from torch_peer import has_bfloat16
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import fastloss as fl
 import fastloss.torch as flt
 from fastloss.cli._bench.measure import peak_bytes
 
-NAME, SHAPE = "HuggingFaceTB/SmolLM2-135M-Instruct", (2, 512)
+NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
+LENGTH, ROUNDS = (512, 3) if has_bfloat16() else (128, 1)
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +24,7 @@ def loaded():
     text = " ".join(pydoc_data.topics.topics["specialnames"].split())[:20_000]
     ids = AutoTokenizer.from_pretrained(NAME)(text, return_tensors="pt").input_ids
     model = AutoModelForCausalLM.from_pretrained(NAME, dtype=torch.bfloat16)
-    return model, ids[0, : SHAPE[0] * SHAPE[1]].view(SHAPE)
+    return model, ids[0]
 
 
 def logits_of(model, ids, is_lazy):
@@ -61,21 +66,31 @@ def dpo_step(model, ids, is_lazy):
     return -F.logsigmoid(chosen - rejected)
 
 
-@pytest.mark.parametrize("job", [perplexity, fine_tuning_step, distillation_step, dpo_step])
-def test_SmolLM2_on_2x512_tokens(job, loaded, side_by_side):
-    model, ids = loaded
+def measured(job, model, ids, is_lazy):
+    """The job's value, its seconds and its peak in MB, all from one call."""
+    values = []
 
-    def run(is_lazy):
+    def run():
         value = job(model, ids, is_lazy)
         if value.requires_grad:
             value.backward()
             model.zero_grad()
-        return value.item()
+        values.append(value.item())
 
-    expected = run(False)
-    notes = {
-        "MB": round(peak_bytes(lambda: run(True)) / 1e6),
-        "plain MB": round(peak_bytes(lambda: run(False)) / 1e6),
-    }
-    found = side_by_side(lambda: run(True), 2, notes, plain_torch=lambda: run(False))
+    ctypes.CDLL(None).malloc_trim(0)  # or the last job's freed memory would hide this one's
+    start = time.perf_counter()
+    peak = peak_bytes(run)
+    return values[0], time.perf_counter() - start, peak / 1e6
+
+
+@pytest.mark.parametrize("length", [LENGTH], ids=lambda length: f"2x{length} tokens")
+@pytest.mark.parametrize("job", [perplexity, fine_tuning_step, distillation_step, dpo_step])
+def test_SmolLM2(job, length, loaded, record):
+    model, ids = loaded[0], loaded[1][: 2 * length].view(2, length)
+    for is_lazy in (True, False):  # the first call imports and maps things
+        measured(job, model, ids[:, :3], is_lazy)
+    rounds = [[measured(job, model, ids, x) for x in (True, False)] for _ in range(ROUNDS)]
+    (found, seconds, peak), (expected, plain_seconds, plain_peak) = np.median(rounds, 0).tolist()
+    notes = {"MB": round(peak), "plain MB": round(plain_peak)}
+    record(seconds, {"plain_torch": round(plain_seconds / seconds, 2)}, notes)
     assert found == pytest.approx(expected, rel=0.02)

@@ -5,6 +5,7 @@ import functools
 import pytest
 import torch
 import torch.nn.functional as F
+from torch_peer import has_bfloat16
 
 import fastloss as fl
 import fastloss.torch as flt
@@ -71,9 +72,11 @@ def test_linear_cross_entropy_step_4096x512x32000(side_by_side):
     assert found == pytest.approx(plain(), rel=1e-5)
 
 
-def bfloat16_head(shape):
+def bfloat16_head(shape, most_without_instructions):
     """Our loss and torch's two, each of the features, the weight and the labels."""
     tokens, width, classes = map(int, shape.split("x"))
+    if not has_bfloat16() and tokens * width * classes > most_without_instructions:
+        pytest.skip("torch would take minutes on a CPU without bfloat16 instructions")
     x, weight = (torch.randn(rows, width).div(width**0.25).bfloat16() for rows in (tokens, classes))
     chunked = torch.nn.LinearCrossEntropyOptions()
     losses = (
@@ -97,15 +100,17 @@ def bfloat16_head(shape):
     ],
 )
 def test_bfloat16_head(shape, side_by_side):
-    losses, arrays = bfloat16_head(shape)
+    losses, arrays = bfloat16_head(shape, 2e10)
     ours, plain, chunked = (functools.partial(loss, *arrays) for loss in losses)
     found = side_by_side(ours, 3, plain_torch=plain, torch_chunked=chunked)
     assert float(found) == pytest.approx(float(plain()), rel=1e-2)
 
 
-@pytest.mark.parametrize("shape", ["256x2048x128256", "512x2048x32000", "2048x576x49152"])
+@pytest.mark.parametrize(
+    "shape", ["64x576x49152", "256x2048x128256", "512x2048x32000", "2048x576x49152"]
+)
 def test_bfloat16_head_step(shape, side_by_side):
-    losses, (x, weight, y) = bfloat16_head(shape)
+    losses, (x, weight, y) = bfloat16_head(shape, 2e9)
     leaves = [x.requires_grad_(), weight.requires_grad_()]
     ours, plain, chunked = (backward(loss, leaves, x, weight, y) for loss in losses)
     notes = {}

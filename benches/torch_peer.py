@@ -61,6 +61,11 @@ def cross_entropy_with_probs(x, target, axis, reduction, class_weight=None):
     return losses.sum() / kept.sum() if reduction == "mean" else reduced(losses, reduction)
 
 
+def has_bfloat16() -> bool:
+    """Without such instructions, torch's bfloat16 products are 10 to 100 times as slow."""
+    return any(has for name, has in torch.cpu.get_capabilities().items() if "bf16" in name)
+
+
 def multiclass_hinge_loss(x, target, axis, reduction, variant="sum"):
     index = target.long().unsqueeze(axis)
     terms = (x - x.gather(axis, index) + 1).relu()

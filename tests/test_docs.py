@@ -43,7 +43,7 @@ def public_names():
 
 
 @pytest.mark.parametrize(
-    ("name", "owner"), public_names(), ids=[name for name, _ in public_names()]
+    ("name", "owner"), list(public_names()), ids=[name for name, _ in public_names()]
 )
 def test_every_parameter_is_described(name, owner):
     assert owner.__doc__
