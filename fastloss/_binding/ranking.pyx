@@ -167,64 +167,79 @@ def condense(const floating[::1] scores, const int64_t[::1] bounds, double quota
 
 
 def thin(floating[::1] scores, double[::1] weights, const int64_t[::1] bounds, double quota):
-    """Sorted runs with one entry for each distinct score, in the ends of the same arrays.
+    """Sorted runs of distinct scores, with fewer entries, in the ends of the same arrays.
 
     In a run of more entries than `quota`, neighbours become one entry, of at most 1 / quota of
     the weight. Steps are finer near the top, where precision is decided.
     """
-    cdef int64_t run, first = scores.shape[0]
+    cdef int64_t run, i, first = scores.shape[0]
     new_bounds = np.full(bounds.shape[0], first, np.int64)
     cdef int64_t[::1] starts = new_bounds
-    cdef Descent at = Descent(address(weights), 0, 0)
     cdef double share_of_above = share_near_top(quota), largest, above, held, step, weight
-    cdef floating score
+    cdef floating middle[2]
     cdef bint is_new
     with nogil:
         for run in range(bounds.shape[0] - 2, -1, -1):
-            at.start, at.end = bounds[run], bounds[run + 1]
             largest = above = held = step = 0
-            if at.end - at.start > quota:
-                largest = weight_between(at.weights, at.start, at.end) / quota
-            while at.end > at.start:
-                score = scores[at.end - 1]
-                weight = take_ties(&scores[0], &at, score)
-                is_new = (held == 0) | (held + weight > step)  # so a heavy tie stands alone
-                above, held, first = above + is_new * held, held - is_new * held, first - is_new
-                step = min(above * share_of_above, largest)
-                if 2 * held <= step:  # the score in the middle of a step stands for it
-                    scores[first] = score
+            if bounds[run + 1] - bounds[run] > quota:
+                largest = weight_between(&weights[0], bounds[run], bounds[run + 1]) / quota
+            for i in range(bounds[run + 1] - 1, bounds[run] - 1, -1):
+                weight = weights[i]
+                is_new = held > step - weight  # so a heavy tie stands alone, and is exact
+                held *= not is_new
+                first -= is_new
+                middle[2 * held > step] = scores[i]  # the score in the middle stands for a step
                 held += weight
-                weights[first] = held
+                scores[first], weights[first] = middle[0], held
+                if step < largest:
+                    above += weight
+                    step = min((above - held) * share_of_above, largest)
             starts[run] = first
     return np.asarray(scores[first:]), np.asarray(weights[first:]), new_bounds - first
 
 
+cdef struct Ascent:  # writes a sorted run
+    double *weights
+    int64_t end
+    double score, weight  # of its last entry
+
+
+cdef inline void append(floating *scores, Ascent *to, floating score, double weight) noexcept nogil:
+    """A tie adds to the last entry. A branch would often be mispredicted."""
+    cdef bint is_tie = score == to.score
+    to.end += not is_tie
+    to.score, to.weight = score, weight + is_tie * to.weight
+    scores[to.end - 1], to.weights[to.end - 1] = score, to.weight
+
+
 def merge(const floating[::1] a, const double[::1] a_weights, const int64_t[::1] a_bounds,
           const floating[::1] b, const double[::1] b_weights, const int64_t[::1] b_bounds):
-    """Sorted runs, pair by pair, as one sorted run with weights."""
-    cdef int64_t run, i, j, count = a.shape[0] + b.shape[0]
+    """Sorted runs, pair by pair, as one run with one weighted entry for each distinct score."""
+    cdef int64_t run, i, j, a_end, b_end, count = a.shape[0] + b.shape[0]
     scores, weights = np.empty(count, np.asarray(a).dtype), np.empty(count)
+    bounds = np.zeros(a_bounds.shape[0], np.int64)
     cdef floating[::1] to = scores
-    cdef double[::1] to_weights = weights
+    cdef int64_t[::1] ends = bounds
+    cdef Ascent last = Ascent(<double *>address(weights), 0, NAN, 0)
     cdef const double *of_a = address(a_weights)
     cdef const double *of_b = address(b_weights)
     cdef double both[2]
     cdef bint takes_b
     with nogil:
         for run in range(a_bounds.shape[0] - 1):
-            i, j = a_bounds[run], b_bounds[run]
-            while i < a_bounds[run + 1] and j < b_bounds[run + 1]:  # no branch to mispredict
+            i, j, a_end, b_end = a_bounds[run], b_bounds[run], a_bounds[run + 1], b_bounds[run + 1]
+            last.score, last.weight = NAN, 0
+            while i < a_end and j < b_end:
                 takes_b = b[j] < a[i]
                 both[0], both[1] = weight_at(of_a, i), weight_at(of_b, j)
-                to[i + j], to_weights[i + j] = min(a[i], b[j]), both[takes_b]
+                append(&to[0], &last, min(a[i], b[j]), both[takes_b])
                 i, j = i + 1 - takes_b, j + takes_b
-            while i < a_bounds[run + 1]:
-                to[i + j], to_weights[i + j] = a[i], weight_at(of_a, i)
-                i += 1
-            while j < b_bounds[run + 1]:
-                to[i + j], to_weights[i + j] = b[j], weight_at(of_b, j)
-                j += 1
-    return scores, weights, np.add(a_bounds, b_bounds)
+            for i in range(i, a_end):
+                append(&to[0], &last, a[i], weight_at(of_a, i))
+            for j in range(j, b_end):
+                append(&to[0], &last, b[j], weight_at(of_b, j))
+            ends[run + 1] = last.end
+    return scores[:last.end], weights[:last.end], bounds
 
 
 def areas(const floating[::1] scores, const double[::1] weights, const int64_t[::1] bounds):
@@ -279,23 +294,41 @@ def curve(const floating[::1] scores, const double[::1] weights, const int64_t[:
     return distinct[:count], sums[0, :count], sums[1, :count]
 
 
+cdef enum:
+    SEARCHES = 8  # at a time, since each step of one waits for the last
+
+
+cdef inline void find_knots(const floating *knots, int64_t count, const floating *scores,
+                            int searches, int64_t *lows) noexcept nogil:
+    """The last knot at or below each score, or the first. It has no branch to mispredict."""
+    for k in range(searches):
+        lows[k] = 0
+    while count > 1:
+        for k in range(searches):
+            lows[k] += (count >> 1) & -<int64_t>(knots[lows[k] + (count >> 1)] <= scores[k])
+        count -= count >> 1
+
+
 def spread(const floating[::1] scores, const double[::1] weights, const int64_t[::1] bounds,
            const floating[::1] knots):
     """Each run's weight at ascending knots. A score shares its own between the two around it."""
-    cdef int64_t run, i, low, size, count = knots.shape[0]
+    cdef int64_t run, first, searches, i, low, count = knots.shape[0]
+    cdef int64_t lows[SEARCHES]
     table = np.zeros((bounds.shape[0] - 1, count + 1))
     cdef double[:, ::1] to = table
     cdef const double *of = address(weights)
     cdef double upper
     with nogil:
         for run in range(to.shape[0]):
-            for i in range(bounds[run], bounds[run + 1]):
-                low, size = 0, count
-                while size > 1:  # a search without a branch to mispredict
-                    low += (size >> 1) * (knots[low + (size >> 1)] <= scores[i])
-                    size -= size >> 1
-                upper = (scores[i] - knots[low]) / (knots[min(low + 1, count - 1)] - knots[low])
-                upper = max(upper, 0) if isfinite(upper) else 0
-                to[run, low] += weight_at(of, i) * (1 - upper)
-                to[run, low + 1] += weight_at(of, i) * upper
+            first = bounds[run]
+            while first < bounds[run + 1]:
+                searches = min(<int64_t>SEARCHES, bounds[run + 1] - first)
+                find_knots(&knots[0], count, &scores[first], searches, lows)
+                for i in range(first, first + searches):
+                    low = lows[i - first]
+                    upper = (scores[i] - knots[low]) / (knots[min(low + 1, count - 1)] - knots[low])
+                    upper = max(upper, 0) if isfinite(upper) else 0
+                    to[run, low] += weight_at(of, i) * (1 - upper)
+                    to[run, low + 1] += weight_at(of, i) * upper
+                first += searches
     return table[:, :count]
