@@ -289,3 +289,22 @@ def test_a_bin_has_wilsons_interval(positives):
     bins = fl.evaluate_binary(np.full(20, 0.5), y, kind="probs", bins=1).reliability
     expected = stats.binomtest(positives, 20).proportion_ci(method="wilson")
     assert_close([*bins.accuracy_low, *bins.accuracy_high], expected, 1e-12)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("digits", [1, 9])
+@pytest.mark.parametrize("most", [24, 500])
+def test_a_short_curve_has_points_of_the_whole(most, digits, weighted, rng):
+    scores, y = scores_and_labels(rng, 20_000)
+    weights = rng.random(len(y)) if weighted else None
+    result = fl.evaluate_binary(scores.round(digits), y, kind="scores", sample_weight=weights)
+    short, whole = result.curve(most), result.curve()
+    places = np.flatnonzero(np.isin(whole.threshold, short.threshold))
+    assert len(places) == len(short.threshold) <= most
+    assert (places[0], places[-1]) == (0, len(whole.threshold) - 1)
+    for name in ("true_positive", "false_positive", "precision"):
+        assert_close(getattr(short, name), getattr(whole, name)[places], 1e-12)
+    if most == 500:
+        assert_close(np.trapezoid(short.recall, short.false_positive_rate), result.auc, 1e-3)
+    with pytest.raises(ValueError, match="max_points is 23"):
+        result.curve(23)

@@ -9,16 +9,7 @@ from .._base.types import Array
 from .style import GUIDE, Panel, models, plain_log_ticks, say
 
 RARE = 0.05  # a share of positives below which linear axes would show only a corner
-POINTS = 300  # of a curve, along each of its axes
-
-
-def _corners(curve: Any) -> Array:
-    """Enough points to draw the curve on linear or log axes, with both ends of each jump."""
-    shares = np.concatenate([np.linspace(0, 1, POINTS), np.geomspace(1e-7, 1, POINTS)])
-    places = np.concatenate(
-        [np.searchsorted(x, shares) for x in (curve.recall, curve.false_positive_rate)]
-    )
-    return np.unique(np.clip(np.concatenate([places, places - 1]), 0, len(curve.recall) - 1))
+POINTS = 3600  # of a curve
 
 
 class _Curves:
@@ -29,14 +20,8 @@ class _Curves:
 
     @functools.cached_property
     def points(self) -> list[tuple[Array, Array, Array]]:
-        found = []
-        for _, model, _ in models(self.result):
-            curve = model.curve()
-            kept = _corners(curve) if len(curve.recall) else slice(0)
-            found.append(
-                (curve.false_positive_rate[kept], curve.recall[kept], curve.precision[kept])
-            )
-        return found
+        curves = [model.curve(POINTS) for _, model, _ in models(self.result)]
+        return [(each.false_positive_rate, each.recall, each.precision) for each in curves]
 
     def _mark(self, axes: Any, name: str, x: float, y: float, style: dict[str, Any]) -> None:
         if self.result.threshold is not None and x + y > 0:

@@ -10,7 +10,7 @@ from ..._base.docstrings import described_by
 from ..._base.errors import BadValueError
 from ..._base.types import Array, Input
 from ..._binding.job import Variable
-from ..._binding.options import number
+from ..._binding.options import integer, number
 from ..._losses.binary import binary_cross_entropy, binary_cross_entropy_with_logits, logit, sigmoid
 from ..._losses.entropy import entropy
 from ..accumulator import Accumulator, checked_bins
@@ -26,7 +26,7 @@ from ..run import Recipe
 from ..summaries.base import OMITTED, NotKeptError, Record, summary
 from ..summaries.cells import Bins, Cells, Census
 from ..summaries.means import Mean
-from ..summaries.ranking import Ranking
+from ..summaries.ranking import MIN_POINTS, Ranking
 from ..summaries.sums import Sum
 from ..summaries.tally import Key
 from .quantile_bins import quantile_bins
@@ -382,8 +382,14 @@ class BinaryEvaluationResult(Result[_Sums]):
             *[Sum(np.zeros((cells, count)))] * 6
         )
 
-    def curve(self) -> Curve:
+    def curve(self, max_points: int | None = None) -> Curve:
         """The ROC and precision-recall curves, as arrays. NaN scores are left out.
+
+        Parameters
+        ----------
+        max_points
+            Keeps only so many of the points, at least 24, chosen for drawing on linear or
+            logarithmic axes. That is much faster on millions of samples.
 
         Returns
         -------
@@ -396,7 +402,13 @@ class BinaryEvaluationResult(Result[_Sums]):
         >>> r.curve().recall
         array([0.5, 0.5, 1. , 1. ])
         """
-        scores, false, true = self._sums.ranking.sorted.curve(self._cell)
+        runs = self._sums.ranking.sorted
+        if max_points is None:
+            scores, false, true = runs.curve(self._cell)
+        elif integer("max_points", max_points) < MIN_POINTS:
+            raise ValueError(f"max_points is {max_points}; expected at least {MIN_POINTS}")
+        else:
+            scores, false, true = runs.outline(self._cell, max_points)
         with np.errstate(all="ignore"):
             rates = true / (true + false), true / true[-1:], false / false[-1:]
         return Curve(self._on_scale(scores.astype(np.float64)), true, false, *rates)

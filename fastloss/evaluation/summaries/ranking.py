@@ -22,6 +22,7 @@ KEPT_SCORES = 1 << 22
 MIN_QUOTA = 16  # entries of a thinned run
 MAX_PIECES = 1024
 SHORT_RUN = 24
+MIN_POINTS = 24  # of an outline: the two ends of two scales on two runs, each with two neighbours
 
 
 class Areas(NamedTuple):
@@ -39,6 +40,14 @@ def _order_of(scores: Array) -> Array:
     bits |= np.arange(len(scores))
     keys.sort()
     return np.bitwise_and(bits, spare, out=bits)
+
+
+def _weight_from(limits: Array, scores: Array, weights: Array | None) -> Array:
+    """Of the sorted scores at or above each limit."""
+    counts = len(scores) - scores.searchsorted(limits)
+    if weights is None:
+        return counts.astype(np.float64)
+    return np.cumulative_sum(weights[::-1], include_initial=True)[counts]
 
 
 class Runs(NamedTuple):
@@ -74,6 +83,23 @@ class Runs(NamedTuple):
 
     def curve(self, cell: int) -> tuple[Array, Array, Array]:
         return ranking.curve(self.scores, self.weights, self.bounds[2 * cell : 2 * cell + 3])
+
+    def outline(self, cell: int, points: int) -> tuple[Array, Array, Array]:
+        """Some of the points of `curve`, spread over each run on linear and logarithmic scales."""
+        runs = self.run(2 * cell), self.run(2 * cell + 1)
+        held = [scores for scores, _ in runs if len(scores)]
+        if sum(map(len, held)) <= points:
+            return self.curve(cell)
+        picks, count = [], 2 * points // MIN_POINTS
+        for scores in held:
+            for space in (np.linspace, np.geomspace):
+                picks.append(scores[-np.rint(space(1, len(scores), count)).astype(np.intp)])
+        picked = np.concatenate(picks)
+        for scores in held:  # the next score up is where a jump starts
+            picks.append(scores.take(scores.searchsorted(picked, "right"), mode="clip"))
+        falling = np.unique(np.concatenate(picks))[::-1]
+        false, true = (_weight_from(falling, *run) for run in runs)
+        return falling, false, true
 
 
 class Piece(NamedTuple):
