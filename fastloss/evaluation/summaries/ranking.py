@@ -47,7 +47,7 @@ def _weight_from(limits: Array, scores: Array, weights: Array | None) -> Array:
     counts = len(scores) - scores.searchsorted(limits)
     if weights is None:
         return counts.astype(np.float64)
-    return np.cumulative_sum(weights[::-1], include_initial=True)[counts]
+    return np.asarray(np.cumulative_sum(weights[::-1], include_initial=True)[counts])
 
 
 class Runs(NamedTuple):
