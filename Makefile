@@ -63,11 +63,12 @@ wheel: | $(BIN)/python
 
 bench: $(VENV)/extra-bench $(RIVALS)/ready
 	$(BIN)/python benches/race.py standard --save $(RESULTS)/standard.json
-	$(BIN)/python benches/race.py standard --avx2 --save $(RESULTS)/standard-avx2.json
+	if $(BIN)/fastloss info | grep -q avx512; then \
+		$(BIN)/python benches/race.py standard --avx2 --save $(RESULTS)/standard-avx2.json; fi
 
 bench-sweep: $(VENV)/extra-bench $(RIVALS)/ready
 	$(BIN)/python benches/race.py others --save $(RESULTS)/others.json
-	$(BIN)/python benches/race.py sweep --count 15 --seed 901 --avx2 --save $(RESULTS)/sweep-avx2.json
+	$(BIN)/python benches/race.py sweep --count 15 --seed 901 --save $(RESULTS)/sweep.json
 
 bench-pytest: $(VENV)/extra-bench $(RIVALS)/ready
 	mkdir -p $(RESULTS)

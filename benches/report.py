@@ -107,7 +107,8 @@ def jobs_table(saved: dict[str, Any]) -> str:
             ratios, milliseconds = info.pop("ratios"), info.pop("ms")
             notes = ", ".join(f"{key} {value}" for key, value in (ratios | info).items())
             name = each["name"].removeprefix("test_").replace("[", ", ").removesuffix("]")
-            lines.append(f"| {name} | {milliseconds:.3g} | {notes} |".replace("_", " "))
+            time = f"{milliseconds:.3g}" if milliseconds < 999 else f"{milliseconds:,.0f}"
+            lines.append(f"| {name} | {time} | {notes} |".replace("_", " "))
     return "\n".join(lines)
 
 
