@@ -16,7 +16,8 @@ done
 # the sources without the newer syntax.
 ARM=$SCRATCH/arm
 conda_environment arm --platform linux-aarch64 --no-pyc python=3.14
-emulated=(env PYTHONPATH="$ARM/site" qemu-aarch64 -L /usr/aarch64-linux-gnu "$ARM/bin/python3")
+# A CPU with NEON alone. On qemu's default one, NumPy's matrix product returns garbage.
+emulated=(env PYTHONPATH="$ARM/site" qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu "$ARM/bin/python3")
 "$PYTHON" -m pip install -q --target "$ARM/site" --only-binary :all: --python-version 3.14 \
     --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 numpy Cython setuptools pytest mpmath ml_dtypes
 
