@@ -308,3 +308,18 @@ def test_a_short_curve_has_points_of_the_whole(most, digits, weighted, rng):
         assert_close(np.trapezoid(short.recall, short.false_positive_rate), result.auc, 1e-3)
     with pytest.raises(ValueError, match="max_points is 23"):
         result.curve(23)
+
+
+def test_a_short_curve_keeps_the_corners_of_heavy_samples():
+    scores, y, weights = np.arange(20_000.0), np.arange(20_000) % 2 == 1, np.ones(20_000)
+    weights[10_006:10_010] = 1e6
+    result = fl.evaluate_binary(scores, y, kind="scores", sample_weight=weights)
+    short = result.curve(500)
+    assert_close(np.trapezoid(short.recall, short.false_positive_rate), result.auc, 1e-3)
+
+
+def test_thinning_starts_a_run_at_a_weight_of_zero():
+    """A long double weight may round to it."""
+    scores, weights = np.float32([1, 2, 3, 4]), np.float64([1, 0, 5, 7])
+    _, kept, bounds = ranking.ranking.thin(scores, weights, np.int64([0, 2, 4]), 16)
+    assert [part.sum() for part in np.split(kept, bounds[1:-1])] == [1, 12]

@@ -185,10 +185,11 @@ def thin(floating[::1] scores, double[::1] weights, const int64_t[::1] bounds, d
                 largest = weight_between(&weights[0], bounds[run], bounds[run + 1]) / quota
             for i in range(bounds[run + 1] - 1, bounds[run] - 1, -1):
                 weight = weights[i]
-                is_new = held > step - weight  # so a heavy tie stands alone, and is exact
+                is_new = (held == 0) | (held > step - weight)  # so a heavy tie stands alone
                 held *= not is_new
                 first -= is_new
-                middle[2 * held > step] = scores[i]  # the score in the middle stands for a step
+                # The middle score stands for a step. Those past it go to the spare place.
+                middle[2 * held > step] = scores[i]
                 held += weight
                 scores[first], weights[first] = middle[0], held
                 if step < largest:
@@ -301,12 +302,15 @@ cdef enum:
 cdef inline void find_knots(const floating *knots, int64_t count, const floating *scores,
                             int searches, int64_t *lows) noexcept nogil:
     """The last knot at or below each score, or the first. It has no branch to mispredict."""
+    cdef int64_t half, is_beyond
     for k in range(searches):
         lows[k] = 0
     while count > 1:
+        half = count // 2
         for k in range(searches):
-            lows[k] += (count >> 1) & -<int64_t>(knots[lows[k] + (count >> 1)] <= scores[k])
-        count -= count >> 1
+            is_beyond = knots[lows[k] + half] <= scores[k]
+            lows[k] += half & -is_beyond
+        count -= half
 
 
 def spread(const floating[::1] scores, const double[::1] weights, const int64_t[::1] bounds,

@@ -408,7 +408,7 @@ class BinaryEvaluationResult(Result[_Sums]):
         elif integer("max_points", max_points) < MIN_POINTS:
             raise ValueError(f"max_points is {max_points}; expected at least {MIN_POINTS}")
         else:
-            scores, false, true = runs.outline(self._cell, max_points)
+            scores, false, true = runs.short_curve(self._cell, max_points)
         with np.errstate(all="ignore"):
             rates = true / (true + false), true / true[-1:], false / false[-1:]
         return Curve(self._on_scale(scores.astype(np.float64)), true, false, *rates)

@@ -22,7 +22,7 @@ KEPT_SCORES = 1 << 22
 MIN_QUOTA = 16  # entries of a thinned run
 MAX_PIECES = 1024
 SHORT_RUN = 24
-MIN_POINTS = 24  # of an outline: the two ends of two scales on two runs, each with two neighbours
+MIN_POINTS = 24  # of a short curve: 2 runs × 2 scales × 2 ends, each with 2 neighbours
 
 
 class Areas(NamedTuple):
@@ -42,12 +42,11 @@ def _order_of(scores: Array) -> Array:
     return np.bitwise_and(bits, spare, out=bits)
 
 
-def _weight_from(limits: Array, scores: Array, weights: Array | None) -> Array:
-    """Of the sorted scores at or above each limit."""
-    counts = len(scores) - scores.searchsorted(limits)
+def _weight_of_top(scores: Array, weights: Array | None) -> Array:
+    """Entry i is the weight of the i highest scores of a sorted run."""
     if weights is None:
-        return counts.astype(np.float64)
-    return np.asarray(np.cumulative_sum(weights[::-1], include_initial=True)[counts])
+        return np.arange(len(scores) + 1.0)
+    return np.asarray(np.cumulative_sum(weights[::-1], include_initial=True))
 
 
 class Runs(NamedTuple):
@@ -84,21 +83,24 @@ class Runs(NamedTuple):
     def curve(self, cell: int) -> tuple[Array, Array, Array]:
         return ranking.curve(self.scores, self.weights, self.bounds[2 * cell : 2 * cell + 3])
 
-    def outline(self, cell: int, points: int) -> tuple[Array, Array, Array]:
-        """Some of the points of `curve`, spread over each run on linear and logarithmic scales."""
+    def short_curve(self, cell: int, points: int) -> tuple[Array, Array, Array]:
+        """Some points of `curve`, spread over each run's weight on linear and log scales."""
         runs = self.run(2 * cell), self.run(2 * cell + 1)
-        held = [scores for scores, _ in runs if len(scores)]
-        if sum(map(len, held)) <= points:
+        if sum(len(scores) for scores, _ in runs) <= points:
             return self.curve(cell)
-        picks, count = [], 2 * points // MIN_POINTS
-        for scores in held:
-            for space in (np.linspace, np.geomspace):
-                picks.append(scores[-np.rint(space(1, len(scores), count)).astype(np.intp)])
+        ranked = [(scores, _weight_of_top(scores, weights)) for scores, weights in runs]
+        filled = [(scores, of_top) for scores, of_top in ranked if len(scores)]
+        count = 2 * points // MIN_POINTS
+        shares = np.concatenate([np.linspace(0, 1, count), np.geomspace(1e-7, 1, count)])
+        picks = []
+        for scores, of_top in filled:
+            from_top = np.maximum(of_top.searchsorted(shares * of_top[-1]), 1)
+            picks.append(scores[-from_top])
         picked = np.concatenate(picks)
-        for scores in held:  # the next score up is where a jump starts
+        for scores, _ in filled:  # the next score up is where a jump starts
             picks.append(scores.take(scores.searchsorted(picked, "right"), mode="clip"))
         falling = np.unique(np.concatenate(picks))[::-1]
-        false, true = (_weight_from(falling, *run) for run in runs)
+        false, true = (of_top[len(x) - x.searchsorted(falling)] for x, of_top in ranked)
         return falling, false, true
 
 
