@@ -86,7 +86,8 @@ def measured(job, model, ids, is_lazy):
 @pytest.mark.parametrize("length", [LENGTH], ids=lambda length: f"2x{length} tokens")
 @pytest.mark.parametrize("job", [perplexity, fine_tuning_step, distillation_step, dpo_step])
 def test_SmolLM2(job, length, loaded, record):
-    model, ids = loaded[0], loaded[1][: 2 * length].view(2, length)
+    model, tokens = loaded
+    ids = tokens[: 2 * length].view(2, length)
     for is_lazy in (True, False):  # the first call imports and maps things
         measured(job, model, ids[:, :3], is_lazy)
     rounds = [[measured(job, model, ids, x) for x in (True, False)] for _ in range(ROUNDS)]

@@ -62,7 +62,7 @@ def cross_entropy_with_probs(x, target, axis, reduction, class_weight=None):
 
 
 def has_bfloat16() -> bool:
-    """Without such instructions, torch's bfloat16 products are 10 to 100 times as slow."""
+    """Without such instructions, torch's bfloat16 products are very slow."""
     return any(has for name, has in torch.cpu.get_capabilities().items() if "bf16" in name)
 
 
